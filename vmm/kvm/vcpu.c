@@ -1,0 +1,350 @@
+/* KVM_RUN, and the vCPU's state in the project's own types. */
+#include "kvm/vcpu.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/ioctl.h>
+
+enum {
+    BOTH_SETS = KVM_SYNC_X86_REGS | KVM_SYNC_X86_SREGS
+};
+
+static void describe_exit(struct kvm_run *run, vcpu_exit *exit)
+{
+    switch (run->exit_reason) {
+    case KVM_EXIT_IO:
+        *exit = (vcpu_exit){.reason = RS_EXIT_IO,
+                            .is_write = run->io.direction == KVM_EXIT_IO_OUT,
+                            .address = run->io.port,
+                            .size = run->io.size,
+                            .count = run->io.count,
+                            .data = (uint8_t *)run + run->io.data_offset};
+        break;
+    case KVM_EXIT_MMIO:
+        *exit = (vcpu_exit){.reason = RS_EXIT_MMIO,
+                            .is_write = run->mmio.is_write,
+                            .address = run->mmio.phys_addr,
+                            .size = run->mmio.len,
+                            .count = 1,
+                            .data = run->mmio.data};
+        break;
+    case KVM_EXIT_X86_RDMSR:
+    case KVM_EXIT_X86_WRMSR:
+        *exit = (vcpu_exit){.reason = RS_EXIT_MSR,
+                            .is_write = run->exit_reason == KVM_EXIT_X86_WRMSR,
+                            .address = run->msr.index,
+                            .detail = run->msr.data};
+        break;
+    case KVM_EXIT_HLT:
+        *exit = (vcpu_exit){.reason = RS_EXIT_HLT};
+        break;
+    case KVM_EXIT_DEBUG:
+        *exit = (vcpu_exit){.reason = RS_EXIT_DEBUG, .detail = run->debug.arch.dr6};
+        break;
+    case KVM_EXIT_SHUTDOWN:
+        *exit = (vcpu_exit){.reason = RS_EXIT_SHUTDOWN};
+        break;
+    case KVM_EXIT_FAIL_ENTRY:
+        *exit = (vcpu_exit){.reason = RS_EXIT_FAILED_ENTRY,
+                            .detail = run->fail_entry.hardware_entry_failure_reason};
+        break;
+    case KVM_EXIT_INTERNAL_ERROR:
+        *exit = (vcpu_exit){.reason = run->internal.suberror == KVM_INTERNAL_ERROR_EMULATION
+                                          ? RS_EXIT_EMULATION_FAILURE
+                                          : RS_EXIT_OTHER,
+                            .detail = KVM_EXIT_INTERNAL_ERROR | (uint64_t)run->internal.suberror << 32};
+        break;
+    default:
+        *exit = (vcpu_exit){.reason = RS_EXIT_OTHER, .detail = run->exit_reason};
+        break;
+    }
+}
+
+bool vcpu_run(vm *vm, vcpu_how how, vcpu_exit *exit)
+{
+    volatile struct kvm_run *run = vm->run;
+    if (vm->broken)
+        return false;
+    vm->synced = how != VCPU_RUN_QUIETLY;
+    run->kvm_valid_regs = vm->synced ? BOTH_SETS : 0;
+    /* In this order: a signal handler sets `attention` and then `immediate_exit`. */
+    run->immediate_exit = how == VCPU_DRAIN;
+    if (vm->attention)
+        run->immediate_exit = 1;
+
+    if (ioctl(vm->vcpu, KVM_RUN, 0) == 0)
+        describe_exit(vm->run, exit);
+    else if (errno == EINTR || errno == EAGAIN)
+        *exit = (vcpu_exit){.interrupted = true};
+    else if (errno == EFAULT)
+        *exit = (vcpu_exit){.reason = RS_EXIT_GUARD};
+    else if (errno == EINVAL && run->kvm_dirty_regs)
+        *exit = (vcpu_exit){.reason = RS_EXIT_FAILED_ENTRY};
+    else
+        return vm_fail(vm, "KVM_RUN");
+    return true;
+}
+
+void vcpu_deny_msr(vm *vm)
+{
+    vm->run->msr.error = 1;
+}
+
+static struct kvm_sync_regs *synced_registers(vm *vm)
+{
+    struct kvm_sync_regs *sync = &vm->run->s.regs;
+    if (!vm->synced)
+        vm->synced = VM_IOCTL(vm, vm->vcpu, KVM_GET_REGS, &sync->regs) &&
+                     VM_IOCTL(vm, vm->vcpu, KVM_GET_SREGS, &sync->sregs);
+    return sync;
+}
+
+/* KVM's order of the first eight registers. */
+static const uint8_t kvm_order[8] = {RS_RAX, RS_RBX, RS_RCX, RS_RDX, RS_RSI, RS_RDI, RS_RSP, RS_RBP};
+static const uint8_t kvm_segment_order[RS_SEGMENT_COUNT] = {RS_CS, RS_DS, RS_ES, RS_FS, RS_GS, RS_SS};
+
+static unsigned gpr_at(unsigned position)
+{
+    return position < 8 ? kvm_order[position] : position;
+}
+
+/* Both structures start with arrays in all but name. */
+typedef union {
+    struct kvm_regs named;
+    uint64_t gpr[RS_GPR_COUNT];
+} register_view;
+
+typedef union {
+    struct kvm_sregs named;
+    struct kvm_segment segment[RS_SEGMENT_COUNT];
+} system_view;
+
+static rs_segment from_kvm(const struct kvm_segment *s)
+{
+    unsigned attributes = s->type | s->s << 4 | s->dpl << 5 | (s->present && !s->unusable) << 7 |
+                          s->avl << 12 | s->l << 13 | s->db << 14 | s->g << 15;
+    return (rs_segment){
+        .base = s->base, .limit = s->limit, .selector = s->selector, .attributes = attributes};
+}
+
+static struct kvm_segment to_kvm(const rs_segment *s)
+{
+    unsigned a = s->attributes;
+    return (struct kvm_segment){.base = s->base,
+                                .limit = s->limit,
+                                .selector = s->selector,
+                                .type = a & 15,
+                                .s = a >> 4 & 1,
+                                .dpl = a >> 5 & 3,
+                                .present = a >> 7 & 1,
+                                .unusable = !(a & X86_SEG_P),
+                                .avl = a >> 12 & 1,
+                                .l = a >> 13 & 1,
+                                .db = a >> 14 & 1,
+                                .g = a >> 15};
+}
+
+void vcpu_get(vm *vm, rs_cpu *cpu)
+{
+    const struct kvm_sync_regs *sync = synced_registers(vm);
+    const register_view regs = {sync->regs};
+    const system_view sregs = {sync->sregs};
+    for (unsigned i = 0; i < RS_GPR_COUNT; i++)
+        cpu->gpr[gpr_at(i)] = regs.gpr[i];
+    for (unsigned i = 0; i < RS_SEGMENT_COUNT; i++)
+        cpu->segment[kvm_segment_order[i]] = from_kvm(&sregs.segment[i]);
+    cpu->rip = regs.named.rip;
+    cpu->rflags = regs.named.rflags;
+    cpu->ldtr = from_kvm(&sregs.named.ldt);
+    cpu->tr = from_kvm(&sregs.named.tr);
+    cpu->gdtr = (rs_table){sregs.named.gdt.base, sregs.named.gdt.limit};
+    cpu->idtr = (rs_table){sregs.named.idt.base, sregs.named.idt.limit};
+    cpu->cr0 = sregs.named.cr0;
+    cpu->cr2 = sregs.named.cr2;
+    cpu->cr3 = sregs.named.cr3;
+    cpu->cr4 = sregs.named.cr4;
+    cpu->efer = sregs.named.efer;
+}
+
+static void put_registers(vm *vm, const rs_cpu *cpu)
+{
+    struct kvm_sync_regs *sync = synced_registers(vm);
+    register_view regs = {.named = {.rip = cpu->rip, .rflags = cpu->rflags}};
+    system_view sregs = {.named = {.tr = to_kvm(&cpu->tr),
+                                   .ldt = to_kvm(&cpu->ldtr),
+                                   .gdt = {.base = cpu->gdtr.base, .limit = cpu->gdtr.limit},
+                                   .idt = {.base = cpu->idtr.base, .limit = cpu->idtr.limit},
+                                   .cr0 = cpu->cr0,
+                                   .cr2 = cpu->cr2,
+                                   .cr3 = cpu->cr3,
+                                   .cr4 = cpu->cr4,
+                                   .cr8 = sync->sregs.cr8,
+                                   .efer = cpu->efer,
+                                   .apic_base = sync->sregs.apic_base}};
+    for (unsigned i = 0; i < RS_GPR_COUNT; i++)
+        regs.gpr[i] = cpu->gpr[gpr_at(i)];
+    for (unsigned i = 0; i < RS_SEGMENT_COUNT; i++)
+        sregs.segment[i] = to_kvm(&cpu->segment[kvm_segment_order[i]]);
+
+    sync->regs = regs.named;
+    vm->run->kvm_dirty_regs |= KVM_SYNC_X86_REGS;
+    if (memcmp(&sync->sregs, &sregs.named, sizeof sregs.named) != 0) {
+        sync->sregs = sregs.named;
+        vm->run->kvm_dirty_regs |= KVM_SYNC_X86_SREGS;
+    }
+}
+
+/* In the order of rs_entry_msrs. */
+static const uint32_t entry_msrs[] = {X86_MSR_STAR,         X86_MSR_LSTAR,         X86_MSR_CSTAR,
+                                      X86_MSR_FMASK,        X86_MSR_SYSENTER_CS,   X86_MSR_SYSENTER_ESP,
+                                      X86_MSR_SYSENTER_EIP, X86_MSR_KERNEL_GS_BASE};
+#define ENTRY_MSRS (sizeof entry_msrs / sizeof *entry_msrs)
+
+typedef union {
+    rs_entry_msrs named;
+    uint64_t value[ENTRY_MSRS];
+} msr_view;
+
+typedef struct {
+    uint32_t count, padding;
+    struct kvm_msr_entry entry[ENTRY_MSRS];
+} msr_request;
+
+static void transfer_msrs(vm *vm, bool set, msr_request *request)
+{
+    int done = 0;
+    bool called = set ? VM_IOCTL_VALUE(vm, vm->vcpu, KVM_SET_MSRS, request, &done)
+                      : VM_IOCTL_VALUE(vm, vm->vcpu, KVM_GET_MSRS, request, &done);
+    errno = EINVAL;
+    if (called && (uint32_t)done != request->count)
+        vm_fail(vm, set ? "writing an entry MSR" : "reading an entry MSR");
+}
+
+void vcpu_get_msrs(vm *vm, rs_entry_msrs *msrs)
+{
+    msr_request request = {.count = ENTRY_MSRS};
+    msr_view got;
+    for (size_t i = 0; i < ENTRY_MSRS; i++)
+        request.entry[i].index = entry_msrs[i];
+    transfer_msrs(vm, false, &request);
+    for (size_t i = 0; i < ENTRY_MSRS; i++)
+        got.value[i] = request.entry[i].data;
+    *msrs = vm->known.msr = got.named;
+}
+
+static void put_msrs(vm *vm, const rs_entry_msrs *msrs)
+{
+    const msr_view wanted = {*msrs}, known = {vm->known.msr};
+    msr_request request = {0};
+    for (size_t i = 0; i < ENTRY_MSRS; i++)
+        if (wanted.value[i] != known.value[i])
+            request.entry[request.count++] =
+                (struct kvm_msr_entry){.index = entry_msrs[i], .data = wanted.value[i]};
+    if (request.count > 0)
+        transfer_msrs(vm, true, &request);
+    vm->known.msr = *msrs;
+}
+
+void vcpu_get_debug_registers(vm *vm, rs_debug_registers *debug)
+{
+    struct kvm_debugregs got = {0};
+    VM_IOCTL(vm, vm->vcpu, KVM_GET_DEBUGREGS, &got);
+    *debug = vm->known.debug =
+        (rs_debug_registers){{got.db[0], got.db[1], got.db[2], got.db[3]}, got.dr6, got.dr7};
+}
+
+void vcpu_put(vm *vm, const rs_cpu *cpu)
+{
+    const rs_debug_registers *debug = &cpu->debug;
+    put_registers(vm, cpu);
+    put_msrs(vm, &cpu->msr);
+    if (memcmp(debug, &vm->known.debug, sizeof *debug) != 0) {
+        struct kvm_debugregs request = {.dr6 = debug->dr6, .dr7 = debug->dr7};
+        memcpy(request.db, debug->address, sizeof request.db);
+        VM_IOCTL(vm, vm->vcpu, KVM_SET_DEBUGREGS, &request);
+        vm->known.debug = *debug;
+    }
+}
+
+void vcpu_set_debug(vm *vm, const vcpu_debug *debug)
+{
+    struct kvm_guest_debug request = {0};
+    if (debug->owned || debug->count > 0) {
+        request.control = KVM_GUESTDBG_ENABLE | KVM_GUESTDBG_USE_HW_BP |
+                          (debug->step ? KVM_GUESTDBG_SINGLESTEP : 0) |
+                          (debug->int3_exits ? KVM_GUESTDBG_USE_SW_BP : 0) |
+                          (debug->blocks_interrupts ? KVM_GUESTDBG_BLOCKIRQ : 0);
+        request.arch.debugreg[7] = X86_DR7_FIXED;
+    }
+    for (unsigned i = 0; i < debug->count; i++) {
+        request.arch.debugreg[i] = debug->breakpoint[i];
+        request.arch.debugreg[7] |= 2U << 2 * i;
+    }
+    if (request.control != vm->debug.control ||
+        memcmp(&request.arch, &vm->debug.arch, sizeof request.arch) != 0)
+        VM_IOCTL(vm, vm->vcpu, KVM_SET_GUEST_DEBUG, &request);
+    vm->debug = request;
+}
+
+vcpu_events vcpu_take_events(vm *vm)
+{
+    struct kvm_vcpu_events got = {0};
+    VM_IOCTL(vm, vm->vcpu, KVM_GET_VCPU_EVENTS, &got);
+    vcpu_events events = {
+        .has_interrupt = got.interrupt.injected || got.nmi.injected,
+        .vector = got.nmi.injected ? X86_NMI : got.interrupt.nr,
+        .has_debug_trap = (got.exception.injected || got.exception.pending) && got.exception.nr == X86_DB,
+        .shadow = got.interrupt.shadow,
+        .nmi_masked = got.nmi.masked || got.nmi.injected,
+    };
+    /* Always written, since KVM does not report a software interrupt that is half delivered. */
+    struct kvm_vcpu_events none = {.nmi.masked = events.nmi_masked, .flags = KVM_VCPUEVENT_VALID_SHADOW};
+    VM_IOCTL(vm, vm->vcpu, KVM_SET_VCPU_EVENTS, &none);
+    return events;
+}
+
+void vcpu_unmask_nmi(vm *vm)
+{
+    struct kvm_vcpu_events none = {0};
+    VM_IOCTL(vm, vm->vcpu, KVM_SET_VCPU_EVENTS, &none);
+}
+
+bool vcpu_get_halted(vm *vm)
+{
+    struct kvm_mp_state state = {0};
+    vm->halted = vm->irqchip && VM_IOCTL(vm, vm->vcpu, KVM_GET_MP_STATE, &state) &&
+                 state.mp_state != KVM_MP_STATE_RUNNABLE;
+    return vm->halted;
+}
+
+void vcpu_set_halted(vm *vm, bool halted)
+{
+    struct kvm_mp_state state = {halted ? KVM_MP_STATE_HALTED : KVM_MP_STATE_RUNNABLE};
+    if (halted != vm->halted)
+        VM_IOCTL(vm, vm->vcpu, KVM_SET_MP_STATE, &state);
+    vm->halted = halted;
+}
+
+bool vcpu_get_fpu(vm *vm, uint8_t area[RS_FPU_SIZE])
+{
+    struct kvm_xsave state = {0};
+    bool got = VM_IOCTL(vm, vm->vcpu, KVM_GET_XSAVE, &state);
+    memcpy(area, state.region, RS_FPU_SIZE);
+    return got;
+}
+
+bool vcpu_set_fpu(vm *vm, const uint8_t area[RS_FPU_SIZE])
+{
+    enum {
+        XSTATE_BV = RS_FPU_SIZE / sizeof(uint32_t),
+        X87_AND_SSE = 3,
+    };
+    struct kvm_xsave state = {0};
+    if (!VM_IOCTL(vm, vm->vcpu, KVM_GET_XSAVE, &state))
+        return false;
+    memcpy(state.region, area, RS_FPU_SIZE);
+    state.region[XSTATE_BV] |= X87_AND_SSE;
+    /* A bad MXCSR is the caller's mistake and leaves the VM sound. */
+    return ioctl(vm->vcpu, KVM_SET_XSAVE, &state) == 0 ||
+           rs_fail(&vm->error, "KVM refused these x87 and SSE registers");
+}
