@@ -1,0 +1,26 @@
+/* The devices that the VMM itself provides. */
+#ifndef MACHINE_DEVICES_H
+#define MACHINE_DEVICES_H
+
+#include "kvm/vcpu.h"
+#include "machine/console.h"
+
+/* All zeros at reset. A checkpoint copies it, so it holds no pointer. */
+typedef struct {
+    uint8_t line_control;
+    bool exited;
+    uint32_t exit_value;
+    bool builtin_called;
+} device_state;
+
+typedef struct {
+    device_state state;
+    console *console;
+    vm *vm;
+    uint64_t ram_size;
+} devices;
+
+/* Answers a port or MMIO exit. Where there is no device, reads give all ones and writes do nothing. */
+void devices_access(devices *d, const vcpu_exit *exit);
+
+#endif
