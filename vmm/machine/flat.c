@@ -2,16 +2,10 @@
 #include "machine/image.h"
 #include "machine/machine.h"
 
-#include <inttypes.h>
-#include <string.h>
-
-#define MIB       (UINT64_C(1) << 20)
-#define MIN_STACK (64 << 10)
-
 static bool parse(rs_image *image, rs_error *error)
 {
-    (void)image;
     (void)error;
+    image->entry = RS_LOAD_ADDRESS;
     return true;
 }
 
@@ -29,21 +23,11 @@ static void aim_return(rs_cpu *cpu, x86_op op, uint64_t end)
 
 static bool load(rs_machine *machine, const rs_image *image, const rs_boot *boot, rs_error *error)
 {
-    uint64_t end = RS_LOAD_ADDRESS + image->size, needed = (end + MIN_STACK + MIB - 1) & ~(MIB - 1);
-    if (needed > machine->ram.size)
-        return rs_fail(error,
-                       "%s (%zu bytes) does not fit in %" PRIu64
-                       " MiB of RAM with a stack; use --mem=%" PRIu64 "M or more",
-                       image->name, image->size, machine->ram.size / MIB, needed / MIB);
-    if (boot->command_line || boot->module_count > 0)
-        return rs_fail(error, "%s is a flat image, which takes no command line and no modules", image->name);
-
     rs_cpu *cpu = &machine->persona.model.cpu;
-    uint64_t stack = needed + MIB > RS_DEFAULT_MEMORY ? needed + MIB : RS_DEFAULT_MEMORY;
-    firmware_install(&machine->firmware, &machine->ram, boot->mode, boot->cpl, cpu);
-    memcpy(ram_at(&machine->ram, RS_LOAD_ADDRESS, image->size, true), image->bytes, image->size);
-    cpu->rip = RS_LOAD_ADDRESS;
-    cpu->gpr[RS_RSP] = stack < machine->ram.size ? stack : machine->ram.size;
+    uint64_t end = RS_LOAD_ADDRESS + image->size;
+    if (!image_start_builtin(machine, image, boot, end, error))
+        return false;
+    image_put(&machine->ram, RS_LOAD_ADDRESS, image->bytes, image->size);
 
     /* A file of one instruction cannot be relying on zeros after it. */
     x86_insn first;

@@ -1,8 +1,11 @@
 /* Getting an image's bytes from a file, a pipe or memory, and choosing its loader. */
 #include "machine/image.h"
 
+#include "arch/state.h"
+
 #include <errno.h>
 #include <fcntl.h>
+#include <libelf.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -15,6 +18,9 @@ void rs_image_close(rs_image *image)
 {
     if (!image)
         return;
+    elf_end(image->elf);
+    free(image->symbols);
+    free(image->segments);
     if (image->mapped)
         munmap(image->bytes, image->size);
     else
@@ -86,14 +92,25 @@ static bool read_file(rs_image *image, int fd, rs_error *error)
     return true;
 }
 
+static const image_loader *choose_loader(const rs_image *image, rs_loader id, rs_error *error)
+{
+    static const image_loader *const loaders[] = {&flat_loader, &elf_loader, &multiboot1_loader,
+                                                  &multiboot2_loader};
+    if (id == RS_LOADER_AUTO)
+        return image_identify(image, error);
+    for (size_t i = 0; i < COUNT_OF(loaders); i++)
+        if (loaders[i]->id == id)
+            return loaders[i];
+    rs_fail(error, "there is no loader number %d", (int)id);
+    return NULL;
+}
+
 static rs_image *finish(rs_image *image, bool filled, rs_loader loader, rs_error *error)
 {
-    image->loader = &flat_loader;
     if (filled && image->size == 0)
         filled = rs_fail(error, "%s is empty; an image needs at least one instruction", image->name);
-    if (filled && loader != RS_LOADER_AUTO && loader != RS_LOADER_FLAT)
-        filled = rs_fail(error, "%s: only flat images can be loaded", image->name);
-    if (filled && image->loader->parse(image, error))
+    image->loader = filled ? choose_loader(image, loader, error) : NULL;
+    if (image->loader && image->loader->parse(image, error))
         return image;
     rs_image_close(image);
     return NULL;
@@ -135,9 +152,10 @@ rs_image *rs_image_from_code(const void *code, size_t size, rs_error *error)
     return image;
 }
 
-const char *rs_image_symbol(const rs_image *image, uint64_t address, uint64_t *offset)
+uint32_t image_word(const rs_image *image, uint64_t offset)
 {
-    (void)image;
-    *offset = address;
-    return NULL; /* a flat image has none */
+    uint32_t word = 0;
+    if (image_holds(image, offset, sizeof word))
+        memcpy(&word, image->bytes + offset, sizeof word);
+    return word;
 }
