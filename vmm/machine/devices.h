@@ -3,11 +3,16 @@
 #define MACHINE_DEVICES_H
 
 #include "kvm/vcpu.h"
-#include "machine/console.h"
+#include "machine/cmos.h"
+#include "machine/uart.h"
 
 /* All zeros at reset. A checkpoint copies it, so it holds no pointer. */
 typedef struct {
-    uint8_t line_control;
+    uart serial;
+    cmos clock;
+    uint16_t config_key; /* of fw_cfg */
+    uint8_t config_offset;
+    uint32_t test_register;
     bool exited;
     uint32_t exit_value;
     bool builtin_called;
@@ -22,5 +27,7 @@ typedef struct {
 
 /* Answers a port or MMIO exit. Where there is no device, reads give all ones and writes do nothing. */
 void devices_access(devices *d, const vcpu_exit *exit);
+/* To be called now and then, so that input interrupts a guest that is not looking for it. */
+void devices_poll(devices *d);
 
 #endif
