@@ -269,11 +269,11 @@ void vcpu_put(vm *vm, const rs_cpu *cpu)
 void vcpu_set_debug(vm *vm, const vcpu_debug *debug)
 {
     struct kvm_guest_debug request = {0};
-    if (debug->owned || debug->count > 0) {
-        request.control = KVM_GUESTDBG_ENABLE | KVM_GUESTDBG_USE_HW_BP |
-                          (debug->step ? KVM_GUESTDBG_SINGLESTEP : 0) |
+    request.control = (debug->owned || debug->count > 0 ? KVM_GUESTDBG_USE_HW_BP : 0) | (debug->step ? KVM_GUESTDBG_SINGLESTEP : 0) |
                           (debug->int3_exits ? KVM_GUESTDBG_USE_SW_BP : 0) |
                           (debug->blocks_interrupts ? KVM_GUESTDBG_BLOCKIRQ : 0);
+    if (request.control) {
+        request.control |= KVM_GUESTDBG_ENABLE;
         request.arch.debugreg[7] = X86_DR7_FIXED;
     }
     for (unsigned i = 0; i < debug->count; i++) {

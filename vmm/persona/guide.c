@@ -52,7 +52,7 @@ static void launch(persona *p, flight_kind kind, vcpu_debug debug)
     if (p->host.emulates_ring0 && (f->native_user || !p->raw))
         real.msr.lstar = shelter_unmapped_address(&p->shelter);
 
-    debug.owned = true;
+    debug.owned = !f->native_user;
     debug.step = kind == FLIGHT_STEP && !f->native_user;
     debug.blocks_interrupts =
         kind != FLIGHT_WAIT && p->vm->irqchip &&
@@ -110,7 +110,7 @@ static bool launch_stride(persona *p)
     const x86_stride *stride = find_stride(p, physical);
     if (!stride)
         return false;
-    vcpu_debug debug = {.int3_exits = plants_stops(p)};
+    vcpu_debug debug = {.int3_exits = !p->host.breakpoints};
     for (unsigned i = 0; i < stride->stop_count; i++) {
         if (plants_stops(p))
             plant_stop(p, x86_code_address(cpu, stride->stop[i]));

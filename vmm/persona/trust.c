@@ -36,6 +36,7 @@ bool host_deviates(const persona *p, const rs_cpu *cpu, x86_op op, bool rex_w)
     switch (op) {
     case X86_OP_SYSENTER:
     case X86_OP_SYSEXIT:
+    case X86_OP_ICEBP: /* its #DB goes to whoever owns the breakpoints */
         return !host_matches(p);
     case X86_OP_SYSCALL:
         return p->watch.plan.hides_sce || (!x86_is_64(cpu) && host_mishandles_syscall(p, cpu));

@@ -181,11 +181,9 @@ static void take_debug_exit(persona *p)
         }
         p->watch.newest_is_needed &= address != p->watch.learnt[0];
     }
-    /* The guest's own TF, or else its ICEBP, which some hosts stop in front of. */
+    /* The guest's own TF. Otherwise this is its ICEBP, which has not run yet and goes to the model next. */
     if (p->exit.detail & X86_DR6_BS)
         outcome_deliver_debug(p, X86_DR6_BS);
-    else if (!has_breakpoint(plan, address))
-        p->watch.countdown++;
 }
 
 static void take_exit(persona *p)
