@@ -47,6 +47,9 @@ void rs_image_close(rs_image *image);
 /* The symbol that covers `address` and the offset into it, or NULL. The name lives as long as the image. */
 const char *rs_image_symbol(const rs_image *image, uint64_t address, uint64_t *offset);
 
+/* 32 or 64 for an image that is an ELF file, by its class, and otherwise 0. */
+unsigned rs_image_bits(const rs_image *image);
+
 /* ---- Machines ---- */
 
 typedef struct rs_machine rs_machine;
@@ -176,6 +179,9 @@ const char *rs_decider_name(rs_decider decider);
 const char *rs_end_name(rs_end end);
 const char *rs_exit_name(rs_exit_reason reason);
 
+/* The signal that Linux turns an exception into. */
+int rs_vector_signal(unsigned vector);
+
 /* What happened in a few words, which are equal when two runs ended alike: "#GP(0x40a)", "exit 3". */
 rs_text rs_outcome(const rs_result *result);
 /* The instruction in Intel syntax, with any prefix that makes it invalid. */
@@ -187,7 +193,7 @@ typedef enum {
     RS_EVENT_EXIT,     /* KVM_RUN returned */
     RS_EVENT_ENTRY,    /* an instruction of the personality ran, or faulted */
     RS_EVENT_DELIVERY, /* any other exception or interrupt was delivered */
-    RS_EVENT_STEP,     /* any other instruction is about to run */
+    RS_EVENT_STEP,     /* any other instruction ran */
     RS_EVENT_REPLAY,   /* the guest was put back, so some earlier events will happen again */
 } rs_event_kind;
 
@@ -206,7 +212,7 @@ typedef struct {
     uint64_t value;
     unsigned size, count;
 
-    /* ENTRY, DELIVERY: valid during the call only */
+    /* ENTRY, DELIVERY, and `after` for STEP too: valid during the call only */
     const rs_fault_chain *faults;
     const rs_cpu *after;
 } rs_event;
@@ -223,11 +229,13 @@ typedef enum {
 typedef struct {
     double timeout; /* seconds; 0 means none */
     rs_pace pace;   /* a raw machine has only RS_PACE_FAST */
-    void *context;  /* passed to the three callbacks */
+    void *context;  /* passed to the callbacks */
     /* Receives console output. Returning false fails the run. */
     bool (*write)(void *context, const char *bytes, size_t size);
     /* Supplies serial input without blocking, and returns how many bytes there were. */
     size_t (*read)(void *context, char *bytes, size_t capacity);
+    /* Optional. With it, `read` is called only when the guest takes a byte, and for that one byte. */
+    bool (*has_input)(void *context);
     /* Traces the run, at RS_PACE_GUIDED or slower. On a raw machine it sees exits only. */
     void (*trace)(void *context, const rs_event *event);
 
@@ -252,6 +260,9 @@ void rs_interrupt(rs_machine *machine);
 
 void rs_get_cpu(const rs_machine *machine, rs_cpu *cpu);
 void rs_set_cpu(rs_machine *machine, const rs_cpu *cpu);
+
+/* The state in which the event of `result` arose: its `cpu`, with any frame taken back off. */
+void rs_cpu_at_event(rs_machine *machine, const rs_result *result, rs_cpu *cpu);
 
 /* Linear addresses, through the guest's page tables but whatever their permissions. They return the bytes
  * done. */

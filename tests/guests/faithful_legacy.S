@@ -1,5 +1,6 @@
 /* A legacy-mode kernel under each kind of paging, with every entry of its top table in use. */
 // options: --mode=legacy
+// a host that emulates the kernel may refuse: cannot page outside long mode
 // intel: I G S U I G S U I G S U
 // amd: I G S C I G S C I G S C
 #include <ringside/abi.h>
@@ -37,7 +38,8 @@
 .endm
 
 	.globl _start
-_start:	gate (IDT + X86_UD * 8), on_ud, 0x8e00
+_start:	mov esp, KERNEL - 0x1000
+	gate (IDT + X86_UD * 8), on_ud, 0x8e00
 	gate (IDT + 0x20 * 8), on_int, 0xee00
 	gate (RS_GDT_ADDRESS + 0xa0), on_gate, 0xec02
 	lidt [idtr]

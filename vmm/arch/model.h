@@ -53,6 +53,9 @@ uint32_t x86_entry_msr(unsigned index);
 /* Where `cpu` keeps one of them, or KERNEL_GS_BASE. NULL for any other. */
 uint64_t *x86_msr(rs_cpu *cpu, uint32_t number);
 
+/* Whether this is a MOV to CR0 that turns on 32-bit or PAE paging, with no bit that the manuals forbid. */
+bool x86_starts_legacy_paging(const rs_cpu *cpu, const x86_insn *insn);
+
 /* Which of the guest's own breakpoints an instruction meets, before and as it runs, as X86_DR6_HITS. */
 unsigned x86_code_breakpoints(const rs_cpu *cpu);
 unsigned x86_data_breakpoints(x86 *m, const x86_insn *insn);

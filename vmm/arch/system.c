@@ -108,6 +108,14 @@ bool x86_mov_from_cr(x86 *m, const x86_insn *insn, x86_outcome *outcome)
     return true;
 }
 
+bool x86_starts_legacy_paging(const rs_cpu *cpu, const x86_insn *insn)
+{
+    const uint32_t needed = X86_CR0_PG | X86_CR0_PE, not_write_through = 1U << 29, cache_disabled = 1U << 30;
+    uint32_t value = cpu->gpr[insn->rm];
+    return insn->writes_cr && insn->reg == 0 && rs_cpl(cpu) == 0 && !(cpu->efer & X86_EFER_LME) &&
+           (value & needed) == needed && (value & (not_write_through | cache_disabled)) != not_write_through;
+}
+
 bool x86_halt(x86 *m, const x86_insn *insn, x86_outcome *outcome)
 {
     (void)insn;

@@ -186,6 +186,9 @@ static void put_registers(vm *vm, const rs_cpu *cpu)
     for (unsigned i = 0; i < RS_SEGMENT_COUNT; i++)
         sregs.segment[i] = to_kvm(&cpu->segment[kvm_segment_order[i]]);
 
+    if (vm->caches_idle_tss)
+        sregs.named.tr.type &= ~X86_TYPE_BUSY;
+
     sync->regs = regs.named;
     vm->run->kvm_dirty_regs |= KVM_SYNC_X86_REGS;
     if (memcmp(&sync->sregs, &sregs.named, sizeof sregs.named) != 0) {
@@ -269,9 +272,10 @@ void vcpu_put(vm *vm, const rs_cpu *cpu)
 void vcpu_set_debug(vm *vm, const vcpu_debug *debug)
 {
     struct kvm_guest_debug request = {0};
-    request.control = (debug->owned || debug->count > 0 ? KVM_GUESTDBG_USE_HW_BP : 0) | (debug->step ? KVM_GUESTDBG_SINGLESTEP : 0) |
-                          (debug->int3_exits ? KVM_GUESTDBG_USE_SW_BP : 0) |
-                          (debug->blocks_interrupts ? KVM_GUESTDBG_BLOCKIRQ : 0);
+    request.control = (debug->owned || debug->count > 0 ? KVM_GUESTDBG_USE_HW_BP : 0) |
+                      (debug->step ? KVM_GUESTDBG_SINGLESTEP : 0) |
+                      (debug->int3_exits ? KVM_GUESTDBG_USE_SW_BP : 0) |
+                      (debug->blocks_interrupts ? KVM_GUESTDBG_BLOCKIRQ : 0);
     if (request.control) {
         request.control |= KVM_GUESTDBG_ENABLE;
         request.arch.debugreg[7] = X86_DR7_FIXED;

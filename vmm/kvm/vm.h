@@ -18,6 +18,8 @@ typedef struct {
     struct kvm_run *run;
     size_t run_size;
     bool irqchip;
+    bool caches_idle_tss; /* as AMD does: KVM adds the busy bit when TR is read, but does not take it off
+                             again */
 
     /* The first ioctl to fail sets these, and every later run fails too; so a caller need check only once. */
     bool broken;

@@ -18,18 +18,27 @@ void console_put(console *c, uint8_t byte)
     c->output[c->held++] = (char)byte;
 }
 
-bool console_can_get(console *c)
+static bool fill_input(console *c)
 {
     const rs_run_options *options = c->options;
     if (c->input_taken == c->input_size && c->input_size < sizeof c->input && options->read)
-        c->input_size +=
-            options->read(options->context, c->input + c->input_size, sizeof c->input - c->input_size);
+        c->input_size += options->read(options->context, c->input + c->input_size,
+                                       options->has_input ? 1 : sizeof c->input - c->input_size);
     return c->input_taken < c->input_size;
+}
+
+bool console_can_get(console *c)
+{
+    const rs_run_options *options = c->options;
+    if (!options->has_input)
+        return fill_input(c);
+    return c->input_taken < c->input_size ||
+           (c->input_size < sizeof c->input && options->has_input(options->context));
 }
 
 uint8_t console_get(console *c)
 {
-    return console_can_get(c) ? c->input[c->input_taken++] : 0;
+    return fill_input(c) ? c->input[c->input_taken++] : 0;
 }
 
 bool console_commit(console *c)

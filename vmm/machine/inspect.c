@@ -1,5 +1,9 @@
 /* Looking at a machine, and changing it, between runs. */
+#include "machine/image.h"
 #include "machine/machine.h"
+
+#include <elf.h>
+#include <string.h>
 
 void rs_get_cpu(const rs_machine *machine, rs_cpu *cpu)
 {
@@ -12,6 +16,16 @@ void rs_set_cpu(rs_machine *machine, const rs_cpu *cpu)
     machine->own_page_tables |= cpu->cr3 != p->model.cpu.cr3;
     p->progress.halted &= cpu->rip == p->model.cpu.rip;
     p->model.cpu = *cpu;
+}
+
+void rs_cpu_at_event(rs_machine *machine, const rs_result *result, rs_cpu *cpu)
+{
+    x86 m = machine->persona.model;
+    m.cpu = result->cpu;
+    m.dry = true;
+    if (result->has_frame)
+        x86_unwind(&m, &result->frame);
+    *cpu = m.cpu;
 }
 
 size_t rs_read(rs_machine *machine, uint64_t address, void *bytes, size_t size)
@@ -56,6 +70,13 @@ bool rs_get_counters(rs_machine *machine, rs_counters *counters, rs_error *error
 {
     return machine_prepare(machine, error) &&
            (vm_read_counters(&machine->vm, counters) || machine_failure(machine, error));
+}
+
+unsigned rs_image_bits(const rs_image *image)
+{
+    if (image->size < EI_NIDENT || memcmp(image->bytes, ELFMAG, SELFMAG) != 0)
+        return 0;
+    return image->bytes[EI_CLASS] == ELFCLASS64 ? 64 : 32;
 }
 
 const char *rs_entry_name(unsigned index)

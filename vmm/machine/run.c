@@ -31,7 +31,7 @@ static uint64_t earlier(uint64_t a, uint64_t b)
 static void set_alarm(run *r)
 {
     rs_machine *machine = r->machine;
-    uint64_t slice = machine->persona.watch.slice;
+    uint64_t slice = persona_slice(&machine->persona);
     uint64_t when = earlier(earlier(r->deadline, r->output_due),
                             earlier(r->look_due, slice ? machine->checkpoint.time + slice : 0));
     machine->vm.attention = 0;
@@ -49,6 +49,10 @@ static void answer_device(run *r)
     persona_trace_exit(&machine->persona);
     if (state->exited || state->builtin_called || console->held >= CONSOLE_HIGH_WATER ||
         console->input_taken == sizeof console->input) {
+        persona_settle(&machine->persona);
+    } else if (machine->persona.options.trace && console->held > 0 &&
+               console->output[console->held - 1] == '\n') {
+        r->output_due = 1; /* a line belongs next to the exits that wrote it */
         persona_settle(&machine->persona);
     } else if (console->held > 0 && !r->output_due) {
         r->output_due = alarm_now() + r->output_delay;
@@ -120,14 +124,13 @@ static void keep_house(run *r)
         r->look_interval *= machine->vm.irqchip ? 1 : 2;
         r->look_due = now + r->look_interval;
     }
-    bool stretch_is_long =
-        p->flew_free && now - machine->checkpoint.time >= earlier(p->watch.slice, 5 * r->output_delay);
+    uint64_t longest =
+        earlier(persona_slice(p), p->flew_free && persona_speculates(p) ? 5 * r->output_delay : 0);
     bool output_is_due =
         machine->console.held >= CONSOLE_HIGH_WATER || (r->output_due && now >= r->output_due);
     if (p->wants_checkpoint || output_is_due ||
         machine->console.input_taken == sizeof machine->console.input ||
-        (p->watch.slice && now >= machine->checkpoint.time + p->watch.slice) ||
-        (stretch_is_long && persona_speculates(p)))
+        (longest && now - machine->checkpoint.time >= longest))
         commit(r);
     set_alarm(r);
 }

@@ -132,8 +132,7 @@ void verdict_complete(rs_machine *machine, ending replayed, rs_result *result)
     }
 }
 
-/* As Linux turns an exception into a signal. */
-static int signal_for(unsigned vector)
+int rs_vector_signal(unsigned vector)
 {
     switch (vector) {
     case X86_DE:
@@ -183,7 +182,7 @@ void verdict_set_status(rs_machine *machine, rs_result *result)
     if (result->end == RS_END_EXIT_PORT)
         result->status = result->exit_value > UINT8_MAX ? UINT8_MAX : (int)result->exit_value;
     else if (result->end == RS_END_FAULT)
-        result->status = RS_STATUS_SIGNAL + signal_for(result->handler);
+        result->status = RS_STATUS_SIGNAL + rs_vector_signal(result->handler);
     else
         result->status = statuses[result->end];
 }

@@ -10,11 +10,16 @@ bool probe_host(persona *p);
 /* watch.c: free flights. Launching returns false when the guest must be guided instead. */
 bool watch_launch(persona *p, bool insist);
 void watch_land(persona *p);
-void watch_back_off(persona *p);
+
+/* patience.c */
+void patience_back_off(persona *p);
+/* Makes the next attempt at a stretch of this many nanoseconds more careful. */
+void patience_prepare_replay(persona *p, uint64_t stretch);
+void patience_note_checkpoint(persona *p);
 
 /* plan.c: fills in watch.plan and sets the guards, or finds that there are too few breakpoints. */
 bool plan_free_flight(persona *p);
-/* Whether the IDT is still as planned. */
+/* Whether the guest has landed with nothing changed or done that the plan did not allow for. */
 bool plan_holds(persona *p);
 
 /* guide.c: carries out the next instruction, or launches a sheltered flight. */
@@ -33,6 +38,7 @@ bool host_is_hardware(const persona *p);
 bool host_matches(const persona *p);
 bool host_runs_natively(const persona *p, const rs_cpu *cpu);
 bool host_deviates(const persona *p, const rs_cpu *cpu, x86_op op, bool rex_w);
+bool host_mishandles_sysenter(const persona *p);
 bool host_mishandles_syscall(const persona *p, const rs_cpu *cpu);
 /* Whether an instruction may run unseen inside a stride. */
 bool host_may_run(const persona *p, const rs_cpu *cpu, x86_op op, bool sees_entries);

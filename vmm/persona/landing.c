@@ -164,6 +164,11 @@ static void take_fault(persona *p, const catch *c)
             return;
         }
     }
+    if (fetched && fault.vector == X86_GP && p->host.emulates_ring0 &&
+        x86_starts_legacy_paging(&m->cpu, &insn)) {
+        outcome_refuse(p, "this host's KVM cannot page outside long mode");
+        return;
+    }
     fault.reason = x86_explain_fault(m, fetched ? &insn : NULL, &fault);
     outcome_deliver(p, fault, X86_FAULT, host_decider(p, &m->cpu, X86_OP_OTHER));
 }
@@ -220,7 +225,9 @@ static void take_exit(persona *p, const rs_cpu *before, const rs_cpu *real)
     }
     switch (p->exit.reason) {
     case RS_EXIT_DEBUG:
-        if (f->kind == FLIGHT_STEP)
+        /* A host may stop for a trap that is left over from before a replay. */
+        if (f->kind == FLIGHT_STEP && (f->insn.flow != X86_FLOW_NEXT || p->model.cpu.rip != before->rip ||
+                                       p->model.cpu.gpr[RS_RCX] != before->gpr[RS_RCX]))
             finish_step(p, before, real);
         break;
     case RS_EXIT_HLT:
@@ -240,6 +247,18 @@ static void take_exit(persona *p, const rs_cpu *before, const rs_cpu *real)
     }
 }
 
+/* Looks for what a roam may have written and run before the guest wipes it: always at first, then ever more
+ * rarely. */
+static bool may_have_run_new_code(persona *p)
+{
+    enum {
+        ALWAYS = 64
+    };
+    uint64_t roams = p->relied ? ++p->guide.roams : 0;
+    return p->relied && (roams < ALWAYS || (roams & (roams - 1)) == 0) &&
+           (sites_refresh(&p->sites, p->ram) & p->relied);
+}
+
 void guide_land(persona *p)
 {
     flight *f = &p->flight;
@@ -252,6 +271,10 @@ void guide_land(persona *p)
         return;
     }
     catch c = {.tables_changed = shelter_leave(&p->shelter, &p->model)};
+    if (f->kind == FLIGHT_ROAM && may_have_run_new_code(p)) {
+        p->stop = STOP_REPLAY;
+        return;
+    }
     if (!p->exit.interrupted && p->exit.reason == RS_EXIT_SHUTDOWN) {
         take_shutdown(p);
         return;

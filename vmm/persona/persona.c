@@ -3,10 +3,6 @@
 
 #include <string.h>
 
-/* A replay shorter than this is guided; a longer one is first cut down by flying free in shorter slices. */
-#define SHORT_STRETCH 500000
-#define LONGEST_SLICE 50000000
-
 static uint8_t *map_ram(void *context, uint64_t address, size_t size, bool write)
 {
     return ram_at(context, address, size, write);
@@ -183,39 +179,24 @@ bool persona_run(persona *p, persona_stop *stop)
 
 bool persona_audit(persona *p)
 {
-    watch_memory *w = &p->watch;
     if (p->sites.scanned && (sites_refresh(&p->sites, p->ram) & p->relied))
         return false;
     p->relied = 0;
     p->wants_checkpoint = false;
-    if (w->slice && p->flew_free && ++w->good_slices % 4 == 0)
-        w->slice = w->slice < LONGEST_SLICE ? 2 * w->slice : 0;
+    patience_note_checkpoint(p);
     p->flew_free = false;
     return true;
 }
 
 void persona_replay(persona *p, uint64_t stretch)
 {
-    watch_memory *w = &p->watch;
-    bool has_new_site = w->newest_is_needed && w->learnt[0] != w->last_retried;
     if (p->sites.scanned)
         sites_refresh(&p->sites, p->ram);
     p->flight = (flight){0};
     p->relied = 0;
     p->wants_checkpoint = p->flew_free = false;
     observe_replay(p);
-
-    w->good_slices = 0;
-    w->last_retried = w->learnt[0];
-    if (has_new_site && stretch >= SHORT_STRETCH)
-        return; /* a breakpoint on it is all that the next attempt needs */
-    if (w->slice && w->slice < stretch)
-        stretch = w->slice;
-    w->slice = stretch >= SHORT_STRETCH && (p->raw || host_is_hardware(p)) ? stretch / 2 : 0;
-    if (w->slice && w->patience)
-        w->countdown = w->patience;
-    else
-        watch_back_off(p);
+    patience_prepare_replay(p, stretch);
 }
 
 void persona_begin_post_mortem(persona *p)

@@ -19,6 +19,7 @@ typedef struct {
     bool breakpoints;    /* hardware breakpoints fire */
     bool emulates_ring0; /* and everything else but 64-bit CPL 3, which it runs with no debugging */
     bool umip;
+    bool departs; /* it is hardware, but its SYSCALL and SYSRET are not quite its own vendor's */
 } persona_host;
 
 typedef enum {
@@ -60,6 +61,7 @@ typedef struct {
 typedef struct {
     uint64_t volatile_pages; /* by page number modulo 64: code there was seen to change under a stride */
     bool never_roam;
+    uint64_t roams;
     uint64_t last_interrupted_at;
     unsigned interrupts_in_a_row, steps_without_interrupts;
 } guide_memory;
@@ -81,6 +83,7 @@ typedef struct {
     watch_kind kind[4];
     uint8_t vector[4];
     bool hides_sce, redirects_syscall;
+    bool counts_hypercalls;
     unsigned site_kinds;
     rs_table idtr;
     uint8_t gates[X86_MF * 16];
@@ -93,7 +96,7 @@ typedef struct {
     uint64_t learnt[WATCH_LEARNT]; /* linear addresses of instructions that tripped a wire, newest first */
     unsigned learnt_count;
     bool newest_is_needed;
-    uint64_t last_retried; /* the newest at the last replay */
+    unsigned quick_retries; /* replays since the last calm that counted on one more breakpoint being enough */
     struct {
         uint64_t physical, linear;
     } active[WATCH_ACTIVE]; /* guarded pages that the guest went on to touch, newest first */
@@ -101,7 +104,8 @@ typedef struct {
     uint64_t countdown,
         patience; /* guided flights still to go before the next free one, and how many in all */
     uint64_t calm_since;
-    uint64_t slice; /* while a replay closes in on its cause, the longest time between checkpoints */
+    uint64_t hypercalls; /* that KVM had counted at the last landing */
+    uint64_t slice;
     unsigned good_slices;
 } watch_memory;
 
@@ -182,6 +186,8 @@ void persona_trace_exit(persona *p);
 bool persona_audit(persona *p);
 /* Follows a roll back over `stretch` nanoseconds, and makes the next attempt more careful. */
 void persona_replay(persona *p, uint64_t stretch);
+/* While a replay closes in on its cause, the longest time between checkpoints in nanoseconds; otherwise 0. */
+uint64_t persona_slice(const persona *p);
 /* From here to the end of the run, only how the guest reaches its end matters. */
 void persona_begin_post_mortem(persona *p);
 

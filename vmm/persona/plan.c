@@ -147,22 +147,30 @@ static bool guard_gates(planner *pl)
                                      add_guard(pl, first, true) && add_guard(pl, last, true));
 }
 
-static bool try_plan(planner *pl, bool hides_sce)
+typedef enum {
+    WIRE_EVERYTHING, /* #UD too, which catches instructions that are written, run and wiped between scans */
+    SPARE_UD,
+    HIDE_SCE, /* no breakpoint is spent on SYSRET, but every SYSCALL exits */
+} tactic;
+
+static bool try_plan(planner *pl, tactic how)
 {
     persona *p = pl->p;
     const watch_memory *w = &p->watch;
     const rs_cpu *cpu = &pl->m.cpu;
     watch_plan *plan = pl->plan;
+    bool hides_sce = how == HIDE_SCE, other_vendor = p->host.silicon != p->model.vendor;
     bool natively_enabled = (cpu->efer & X86_EFER_SCE) && !hides_sce;
     *plan = (watch_plan){.debug.owned = true,
                          .hides_sce = hides_sce,
+                         .counts_hypercalls = other_vendor,
                          .redirects_syscall = natively_enabled && host_mishandles_syscall(p, cpu),
                          .site_kinds = host_site_kinds(p) & ~(natively_enabled ? 0U : X86_SITE_SYSRET)};
     pl->guard_count = pl->offset_count = 0;
 
-    bool needs_ud =
-        hides_sce || (p->model.vendor->sysenter_in_long_mode && !p->host.silicon->sysenter_in_long_mode);
-    if (!add_tripwires(pl, X86_GP) || (needs_ud && !add_tripwires(pl, X86_UD)))
+    bool wires_ud = other_vendor && (how != SPARE_UD || !p->host.silicon->sysenter_in_long_mode);
+    if ((host_mishandles_sysenter(p) && !add_tripwires(pl, X86_GP)) ||
+        (wires_ud && !add_tripwires(pl, X86_UD)) || (p->host.departs && !add_tripwires(pl, X86_SS)))
         return false;
     for (unsigned i = 0; i < plan->debug.count; i++)
         add_offset(pl, plan->debug.breakpoint[i]);
@@ -180,6 +188,43 @@ static bool try_plan(planner *pl, bool hides_sce)
     return true;
 }
 
+/* With any other RPL in STAR, the vendors differ on every SYSRET, so not one may be missed. */
+static bool try_native_sce(planner *pl)
+{
+    const rs_cpu *cpu = &pl->m.cpu;
+    bool always_differs = pl->p->host.silicon != pl->p->model.vendor && (cpu->efer & X86_EFER_SCE) &&
+                          (cpu->msr.star >> 48 & 3) != 3;
+    return !always_differs && (try_plan(pl, WIRE_EVERYTHING) || try_plan(pl, SPARE_UD));
+}
+
+static bool try_hidden_sce(planner *pl)
+{
+    return pl->p->host.silicon != pl->p->model.vendor && (pl->m.cpu.efer & X86_EFER_SCE) &&
+           try_plan(pl, HIDE_SCE);
+}
+
+/* Before a tactic is given up, so are the pages that were touched longest ago. */
+static bool try_forgetting(planner *pl, bool (*attempt)(planner *pl))
+{
+    watch_memory *w = &pl->p->watch;
+    unsigned active = w->active_count;
+    while (!attempt(pl)) {
+        if (w->active_count <= 1) {
+            w->active_count = active;
+            return false;
+        }
+        w->active_count--;
+    }
+    return true;
+}
+
+static uint64_t count_hypercalls(persona *p)
+{
+    rs_counters counters;
+    vm_read_counters(p->vm, &counters);
+    return rs_counter(&counters, "hypercalls");
+}
+
 bool plan_free_flight(persona *p)
 {
     planner pl;
@@ -190,19 +235,13 @@ bool plan_free_flight(persona *p)
     pl.plan = &w->plan;
     if (!p->sites.scanned)
         sites_refresh(&p->sites, p->ram);
-    /* Hiding SCE costs an exit for each SYSCALL, so first the pages touched longest ago are given up. */
-    for (unsigned active = w->active_count;; w->active_count--) {
-        if (try_plan(&pl, false))
-            break;
-        if (w->active_count > 1)
-            continue;
-        w->active_count = active;
-        if (p->host.silicon != p->model.vendor && (pl.m.cpu.efer & X86_EFER_SCE) && try_plan(&pl, true))
-            break;
+    if (!try_forgetting(&pl, try_native_sce) && !try_forgetting(&pl, try_hidden_sce)) {
         w->plan.hides_sce = false;
         w->active_count -= w->active_count > 0;
         return false;
     }
+    if (w->plan.counts_hypercalls && !p->flew_free)
+        w->hypercalls = count_hypercalls(p);
     ram_set_guards(p->ram, pl.guards, pl.guard_count);
     return true;
 }
@@ -212,8 +251,10 @@ bool plan_holds(persona *p)
     const watch_plan *plan = &p->watch.plan;
     const rs_cpu *cpu = &p->model.cpu;
     uint8_t gates[sizeof plan->gates];
-    return cpu->idtr.base == plan->idtr.base && cpu->idtr.limit == plan->idtr.limit &&
-           !(cpu->debug.dr7 & (X86_DR7_ENABLES | X86_DR7_GD)) &&
-           read_gates(&p->model, gates) == plan->gates_size &&
-           memcmp(gates, plan->gates, plan->gates_size) == 0;
+    bool stale_stack = p->host.departs && rs_cpl(cpu) == 3 && !(cpu->segment[RS_SS].attributes & X86_SEG_P);
+    bool debugs_itself = (cpu->rflags & X86_FLAG_TF) || (cpu->debug.dr7 & (X86_DR7_ENABLES | X86_DR7_GD));
+    return !stale_stack && !debugs_itself && cpu->idtr.base == plan->idtr.base &&
+           cpu->idtr.limit == plan->idtr.limit && read_gates(&p->model, gates) == plan->gates_size &&
+           memcmp(gates, plan->gates, plan->gates_size) == 0 &&
+           (!plan->counts_hypercalls || count_hypercalls(p) == p->watch.hypercalls);
 }

@@ -20,6 +20,9 @@ shelter_code:
 	nop
 1:	out SHELTER_PORT, al
 	jmp 1b
+
+	.org shelter_code + SHELTER_SYSCALL
+	syscall
 	.org shelter_code + SHELTER_CODE_SIZE
 
 	.section .note.GNU-stack, "", @progbits

@@ -11,10 +11,14 @@ bool host_is_hardware(const persona *p)
 }
 
 /* Where the silicon raises #UD for SYSEXIT, KVM emulates it, whatever vendor the guest sees. */
+bool host_mishandles_sysenter(const persona *p)
+{
+    return p->host.silicon != p->model.vendor || !p->host.silicon->sysenter_in_long_mode;
+}
+
 bool host_matches(const persona *p)
 {
-    return host_is_hardware(p) && p->host.silicon == p->model.vendor &&
-           p->host.silicon->sysenter_in_long_mode;
+    return host_is_hardware(p) && !host_mishandles_sysenter(p) && !p->host.departs;
 }
 
 bool host_runs_natively(const persona *p, const rs_cpu *cpu)
@@ -36,6 +40,7 @@ bool host_deviates(const persona *p, const rs_cpu *cpu, x86_op op, bool rex_w)
     switch (op) {
     case X86_OP_SYSENTER:
     case X86_OP_SYSEXIT:
+        return host_mishandles_sysenter(p);
     case X86_OP_ICEBP: /* its #DB goes to whoever owns the breakpoints */
         return !host_matches(p);
     case X86_OP_SYSCALL:

@@ -7,18 +7,6 @@
 
 #include <string.h>
 
-#define MIN_PATIENCE 16
-#define CALM_TIME    20000000 /* nanoseconds with no setback, after which patience starts over */
-
-void watch_back_off(persona *p)
-{
-    watch_memory *w = &p->watch;
-    bool calm = w->calm_since && alarm_now() - w->calm_since > CALM_TIME && !p->post_mortem;
-    w->patience = calm || w->patience == 0 ? MIN_PATIENCE : 2 * w->patience;
-    w->countdown = w->patience;
-    w->calm_since = 0;
-}
-
 static bool has_breakpoint(const watch_plan *plan, uint64_t address)
 {
     for (unsigned i = 0; i < plan->debug.count; i++)
@@ -38,14 +26,15 @@ static bool prepare_corrections(persona *p, bool insist, rs_cpu *real)
         (insn.op >= X86_ENTRY_OPS || host_deviates(p, cpu, insn.op, insn.rex_w)))
         return false;
     if (!plan_free_flight(p)) {
-        watch_back_off(p);
+        patience_back_off(p);
         p->wants_checkpoint |= p->flew_free;
         return false;
     }
     if (has_breakpoint(plan, x86_code_address(cpu, cpu->rip)))
         return false;
 
-    real->msr.sysenter_cs = 0;
+    if (host_mishandles_sysenter(p))
+        real->msr.sysenter_cs = 0;
     real->rflags &= ~(uint64_t)X86_FLAG_RF;
     if (plan->hides_sce)
         real->efer &= ~(uint64_t)X86_EFER_SCE;
@@ -74,6 +63,7 @@ static bool may_fly_free(persona *p, bool insist)
         return true;
     if (w->countdown > 0) {
         p->wants_checkpoint |= --w->countdown == 0;
+        w->newest_is_needed = false; /* if this does not get past the culprit, it will trip again */
         return false;
     }
     return p->raw || !(p->progress.shadow && p->vm->irqchip);
@@ -141,11 +131,11 @@ static void take_guard_exit(persona *p)
         note_active(p, x86_code_address(&m->cpu, insn.next - 1));
     }
     note_active(p, x86_code_address(&m->cpu, m->cpu.rip));
-    watch_back_off(p);
+    patience_back_off(p);
     p->wants_checkpoint = true;
 }
 
-/* Whether the guest may have come to this handler because an MSR is hidden. */
+/* Whether the guest may have come to this handler through something that the host got wrong. */
 static bool tripped(persona *p, uint8_t vector)
 {
     x86 m = p->model;
@@ -155,35 +145,37 @@ static bool tripped(persona *p, uint8_t vector)
     if (vector == X86_DF || !x86_read_frame(&m, vector, &frame))
         return true; /* the frame of #DF says nothing */
     x86_unwind(&m, &frame);
-    if (!x86_fetch(&m, m.cpu.rip, &insn))
+    /* What a SYSRET may have left behind. */
+    if (!x86_canonical(frame.rip) ||
+        (vector == X86_SS && p->host.departs && rs_cpl(&m.cpu) == 3 && !x86_is_64(&m.cpu)))
+        return true;
+    if (!x86_fetch(&m, m.cpu.rip, &insn) || !host_deviates(p, &m.cpu, insn.op, insn.rex_w))
         return false;
-    bool induced = insn.op == X86_OP_SYSENTER || insn.op == X86_OP_SYSEXIT ||
-                   (p->watch.plan.hides_sce && (insn.op == X86_OP_SYSCALL || insn.op == X86_OP_SYSRET));
-    if (induced)
-        learn_site(p, x86_code_address(&m.cpu, m.cpu.rip));
-    return induced;
+    learn_site(p, x86_code_address(&m.cpu, m.cpu.rip));
+    return true;
 }
 
+/* Any stop but these is at an instruction that goes to the model next, the guest's ICEBP included. */
 static void take_debug_exit(persona *p)
 {
-    const watch_plan *plan = &p->watch.plan;
+    watch_memory *w = &p->watch;
     const rs_cpu *cpu = &p->model.cpu;
     uint64_t address = x86_code_address(cpu, cpu->rip);
-    for (unsigned i = 0; i < plan->debug.count; i++) {
-        if (plan->debug.breakpoint[i] != address)
-            continue;
-        if (plan->kind[i] == WATCH_SYSCALL)
-            learn_site(p, cpu->gpr[RS_RCX] - 2);
-        if (plan->kind[i] == WATCH_SYSCALL ||
-            (plan->kind[i] == WATCH_TRIPWIRE && tripped(p, plan->vector[i]))) {
-            p->stop = STOP_REPLAY;
-            return;
-        }
-        p->watch.newest_is_needed &= address != p->watch.learnt[0];
-    }
-    /* The guest's own TF. Otherwise this is its ICEBP, which has not run yet and goes to the model next. */
     if (p->exit.detail & X86_DR6_BS)
-        outcome_deliver_debug(p, X86_DR6_BS);
+        p->stop = STOP_REPLAY; /* the guest has been stepping itself */
+    for (unsigned i = 0; i < w->plan.debug.count; i++) {
+        watch_kind kind = w->plan.kind[i];
+        if (w->plan.debug.breakpoint[i] != address)
+            continue;
+        if (kind == WATCH_SYSCALL)
+            learn_site(p, cpu->gpr[RS_RCX] - 2);
+        if (kind == WATCH_SYSCALL || (kind == WATCH_TRIPWIRE && tripped(p, w->plan.vector[i]))) {
+            p->stop = STOP_REPLAY;
+        } else if (w->newest_is_needed && address == w->learnt[0]) {
+            w->newest_is_needed = false;
+            p->wants_checkpoint = true;
+        }
+    }
 }
 
 static void take_exit(persona *p)

@@ -67,6 +67,7 @@ static const struct {
     {"ioctl", 1, UINT32_MAX, TCGETS, CONFINE_ONE_GUEST},
     {"ioctl", 1, UINT32_MAX, TIOCGWINSZ, CONFINE_ONE_GUEST},
     {"ioctl", 1, UINT32_MAX, TIOCGPGRP, CONFINE_ONE_GUEST},
+    {"ioctl", 1, UINT32_MAX, FIONREAD, CONFINE_ONE_GUEST},
     {"mmap", 2, PROT_EXEC, 0, CONFINE_ONE_GUEST},
     {"mprotect", 2, PROT_EXEC, 0, CONFINE_ONE_GUEST},
     {"openat", 2, O_CREAT | O_TRUNC | O_APPEND | O_WRONLY, 0, CONFINE_MANY_GUESTS},
