@@ -15,6 +15,7 @@ add_compile_options(-Wall -Wextra $<$<BOOL:${RINGSIDE_WERROR}>:-Werror>)
 
 add_subdirectory(guest)
 add_subdirectory(vmm host) # build/vmm is the program
+add_subdirectory(packaging)
 if(BUILD_TESTING)
   enable_testing()
   add_subdirectory(tests)
