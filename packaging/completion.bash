@@ -22,7 +22,7 @@ _vmm_candidates() {
 
     if [[ $option && $help == *$'\n'"  $option="* ]]; then
         # The refusal of a wrong value lists the right ones, and --help keeps anything from running.
-        each=$("$program" "$command" "$option=?" --help 2>&1 >/dev/null | sed -n 's/.* is not known; use //p')
+        each=$("$program" "$command" "$option=?" --help 2>&1 >/dev/null | sed -n 's/.* known.*; use //p')
         compgen -W "$(sed 's/,//g; s/ or / /' <<<"$each")" -- "$word"
     elif [[ $word == -* ]]; then
         compgen -W "$(grep -oE '^  --[a-z0-9-]+=?' <<<"$help") --version" -- "$word"

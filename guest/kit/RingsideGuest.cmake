@@ -40,7 +40,7 @@ function(ringside_add_guest name)
   get_filename_component(file ${output} NAME)
 
   add_executable(${name}.elf ${guest_UNPARSED_ARGUMENTS})
-  set_target_properties(${name}.elf PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${folder} OUTPUT_NAME ${file}.elf
+  set_target_properties(${name}.elf PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${folder} OUTPUT_NAME ${file}.elf LINKER_LANGUAGE C
                         POSITION_INDEPENDENT_CODE OFF INTERPROCEDURAL_OPTIMIZATION OFF)
   target_compile_options(${name}.elf PRIVATE -fmacro-prefix-map=${CMAKE_CURRENT_SOURCE_DIR}/=)
   target_link_libraries(${name}.elf PRIVATE ringside_guest_kit)

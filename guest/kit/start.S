@@ -15,7 +15,7 @@
 
 .macro set_msr number, low, high=0
 	mov ecx, \number
-	mov eax, offset \low
+	mov eax, \low
 	mov edx, \high
 	wrmsr
 .endm
@@ -54,12 +54,12 @@ boot:
 	mov eax, RS_SEL_TSS
 	ltr ax
 	set_msr X86_MSR_STAR, 0, (RS_SEL_USER_CS32 << 16 | RS_SEL_KERNEL_CS)
-	set_msr X86_MSR_LSTAR, lstar_entry
-	set_msr X86_MSR_CSTAR, cstar_entry
+	set_msr X86_MSR_LSTAR, "offset lstar_entry"
+	set_msr X86_MSR_CSTAR, "offset cstar_entry"
 	set_msr X86_MSR_FMASK, SYSCALL_MASK
 	set_msr X86_MSR_SYSENTER_CS, RS_SEL_KERNEL_CS
-	set_msr X86_MSR_SYSENTER_ESP, handler_stack
-	set_msr X86_MSR_SYSENTER_EIP, sysenter_entry
+	set_msr X86_MSR_SYSENTER_ESP, "offset handler_stack"
+	set_msr X86_MSR_SYSENTER_EIP, "offset sysenter_entry"
 	xor ebp, ebp
 	call main
 	mov edi, eax
