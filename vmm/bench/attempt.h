@@ -1,0 +1,67 @@
+/* One attempt at one arm, in a guest or on the host. */
+#ifndef BENCH_ATTEMPT_H
+#define BENCH_ATTEMPT_H
+
+#include "bench/arms.h"
+
+/* A loop of `passes` over `copies` of the body. It is timed against the same loop with fewer copies. */
+typedef struct {
+    uint32_t passes, copies;
+} bench_shape;
+
+/* The copies in the baseline. A short body could hide in an empty loop's latency, so it has some. */
+static inline uint32_t bench_baseline_copies(bench_shape shape)
+{
+    return shape.copies / 4;
+}
+
+typedef enum {
+    COUNT_EXITS,       /* from the guest to KVM, less those for the host's interrupts */
+    COUNT_DEVICE,      /* on to the VMM, for a port, MMIO or HLT */
+    COUNT_STOPS,       /* on to the VMM, for its own purposes */
+    COUNT_CORRECTIONS, /* entry instructions that the model carried out */
+    COUNT_EMULATED,    /* instructions that KVM interpreted */
+    COUNT_KINDS,
+} bench_count;
+
+/* Why an arm has no time. */
+typedef struct {
+    char outcome[48]; /* "#UD", "timeout", "unavailable"; empty if nothing has gone wrong */
+    char reason[512];
+    bool is_decided; /* an instruction ran and did this, and `decided_by` says where */
+    rs_decider decided_by;
+} bench_failure;
+
+typedef struct {
+    uint64_t ticks, baseline;
+    double per_pass[COUNT_KINDS];
+    bench_failure failure;
+} bench_attempt;
+
+void bench_give_up(bench_failure *failure, const char *outcome, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
+
+typedef struct {
+    rs_machine *machine;
+    double timeout;
+    uint32_t working_set; /* pages */
+} bench_guest;
+
+/* In both, false means that the host failed. Whatever the arm does is in the attempt. */
+bool bench_try_guest(const bench_guest *guest, const bench_arm *arm, bench_shape shape,
+                     bench_attempt *attempt, rs_error *error);
+
+/* A child process that runs the host's arms. It is forked early, so that it has no seccomp filter of ours. */
+typedef struct {
+    int pid, socket;
+} bench_worker;
+
+bool bench_worker_start(bench_worker *worker, rs_error *error);
+void bench_worker_stop(bench_worker *worker);
+bool bench_try_host(const bench_worker *worker, const bench_arm *arm, bench_shape shape,
+                    bench_attempt *attempt, rs_error *error);
+
+/* The TSC, fenced. */
+uint64_t bench_ticks(void);
+
+#endif

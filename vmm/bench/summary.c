@@ -1,0 +1,78 @@
+/* From an arm's attempts to its figures, and to who executed it. */
+#include "bench/bench.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#define SMALLEST_SHARE 8 /* of the baseline, that is worth reporting as a difference */
+
+const bench_execution_words bench_executions[RAN_KINDS] = {
+    [RAN_NATIVELY] = {"native", "the processor ran it, with no exit", RS_BY_CPU},
+    [RAN_TO_KVM] = {"kvm-exit", "a VM exit, handled in KVM", RS_BY_KVM},
+    [RAN_TO_VMM] = {"user-exit", "a VM exit, handled in user space", RS_BY_VMM},
+    [RAN_EMULATED] = {"emulated", "KVM interpreted some or all of it", RS_BY_KVM},
+    [RAN_GUIDED] = {"guided", "the VMM stopped the guest in each pass, to look ahead", RS_BY_VMM},
+    [RAN_CORRECTED] = {"corrected", "the VMM carried out an instruction in place of the host", RS_BY_VMM},
+};
+
+static int by_size(const void *a, const void *b)
+{
+    double x = *(const double *)a, y = *(const double *)b;
+    return (x > y) - (x < y);
+}
+
+/* Sorts the values, and interpolates between the two nearest. */
+static double quantile(double *values, size_t count, double share)
+{
+    qsort(values, count, sizeof *values, by_size);
+    double place = share * (double)(count - 1), below = values[(size_t)place];
+    return below + (values[(size_t)ceil(place)] - below) * (place - floor(place));
+}
+
+/* `counts` are for one pass. Anything rarer than once in two passes is the host's doing, not the arm's. */
+static bench_execution classify(const bench_arm *arm, const double *counts, const rs_host *host)
+{
+    const double regular = 0.5;
+    bool exits = counts[COUNT_EXITS] >= regular, emulated = counts[COUNT_EMULATED] >= regular;
+    if (counts[COUNT_CORRECTIONS] >= regular)
+        return RAN_CORRECTED;
+    if (counts[COUNT_STOPS] >= regular)
+        return RAN_GUIDED;
+    /* Such a host has no VM exits: what it counts as one is a trap of its own, or a turn of its emulator. */
+    if (host->emulates_ring0 && (exits || emulated || counts[COUNT_DEVICE] >= regular))
+        return RAN_EMULATED;
+    if (counts[COUNT_DEVICE] >= regular)
+        return RAN_TO_VMM;
+    bool may_exit = arm->group == GROUP_EXIT || arm->group == GROUP_SNIPPET;
+    if (emulated || (exits && !may_exit))
+        return RAN_EMULATED;
+    return exits ? RAN_TO_KVM : RAN_NATIVELY;
+}
+
+void bench_summarise(bench_row *row, const bench_sample *samples, const rs_host *host)
+{
+    size_t count = row->attempts;
+    double *values = must(calloc(count, sizeof *values)), per_pass[COUNT_KINDS];
+    for (unsigned kind = 0; kind < COUNT_KINDS; kind++) {
+        for (size_t i = 0; i < count; i++)
+            values[i] = samples[i].per_pass[kind];
+        per_pass[kind] = fmax(quantile(values, count, 0.5), 0);
+        row->counts[kind] = per_pass[kind] / row->shape.copies;
+    }
+    row->execution = classify(row->arm, per_pass, host);
+    row->is_hardware = row->execution <= RAN_TO_VMM && !host->emulated_processor;
+
+    /* Like is taken from like: noise in the baseline must not make an arm look cheaper than it can be. */
+    for (size_t i = 0; i < count; i++)
+        values[i] = samples[i].baseline;
+    double least = quantile(values, count, 0), usual = quantile(values, count, 0.5);
+    for (size_t i = 0; i < count; i++)
+        values[i] = samples[i].ticks;
+    double iterations = (double)row->shape.passes * (row->shape.copies - bench_baseline_copies(row->shape));
+    row->ticks_median = fmax(quantile(values, count, 0.5) - usual, 0) / iterations;
+    row->ticks_min = fmin(fmax(quantile(values, count, 0) - least, 0) / iterations, row->ticks_median);
+    row->ticks_spread = (quantile(values, count, 0.75) - quantile(values, count, 0.25)) / iterations;
+    if (row->ticks_median * iterations < usual / SMALLEST_SHARE + 1)
+        bench_give_up(&row->failure, "unresolved", "its cost cannot be told from that of the loop around it");
+    free(values);
+}

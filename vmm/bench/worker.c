@@ -1,0 +1,145 @@
+/* The child process that times the host's arms, each when it is asked to. */
+#include "bench/attempt.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+#include <x86intrin.h>
+
+typedef struct {
+    uint32_t arm, calls;
+} request;
+
+uint64_t bench_ticks(void)
+{
+    _mm_lfence();
+    uint64_t ticks = __rdtsc();
+    _mm_lfence();
+    return ticks;
+}
+
+static bool call(const bench_arm *arm, uint32_t calls, uint64_t *ticks)
+{
+    int expected = arm->host_expects ? arm->host_expects() : 0;
+    uint64_t start = bench_ticks();
+    bool right = arm->host_loop(calls, expected);
+    *ticks = bench_ticks() - start;
+    return right;
+}
+
+/* A signal that is caught leaves no line in the kernel's log. SYSENTER loses the stack, so it has another. */
+static void exit_on_faults(void)
+{
+    static char stack[1 << 16];
+    struct sigaction action = {.sa_handler = _exit, .sa_flags = SA_ONSTACK};
+    prctl(PR_SET_DUMPABLE, 0);
+    sigaltstack(&(stack_t){.ss_sp = stack, .ss_size = sizeof stack}, NULL);
+    sigaction(SIGILL, &action, NULL);
+    sigaction(SIGSEGV, &action, NULL);
+    sigaction(SIGBUS, &action, NULL);
+}
+
+static const char *explain_signal(const bench_arm *arm, int signal)
+{
+    if (signal == SIGSYS)
+        return "a seccomp filter that vmm inherited forbids it";
+    if (signal == SIGILL)
+        return "the processor raises #UD for it in 64-bit mode";
+    return arm->is_untimed ? "it does not come back: Linux takes the caller for a 32-bit program"
+                           : "this kernel has no IA32 emulation, or has it turned off";
+}
+
+/* Makes one call in a process that can be spared. */
+static void rehearse(const bench_arm *arm, bench_failure *failure)
+{
+    uint64_t ticks = 0;
+    int status = 0;
+    pid_t child = fork();
+    if (child == 0) {
+        exit_on_faults();
+        call(arm, 1, &ticks);
+        _exit(0);
+    }
+    if (child < 0 || waitpid(child, &status, 0) < 0) {
+        bench_give_up(failure, "unavailable", "cannot start a process to try it in: %s", strerror(errno));
+        return;
+    }
+    int signal = WIFSIGNALED(status) ? WTERMSIG(status) : WEXITSTATUS(status);
+    char name[16] = "SIG";
+    if (signal)
+        bench_give_up(failure, strncat(name, sigabbrev_np(signal) ? sigabbrev_np(signal) : "NAL", 8), "%s",
+                      explain_signal(arm, signal));
+    else if (arm->is_untimed)
+        bench_give_up(failure, "returned", "it came back, which no 64-bit program can rely on");
+    failure->is_decided = true;
+}
+
+static void time_arm(const bench_arm *arm, uint32_t calls, bench_attempt *attempt)
+{
+    if (!call(arm, calls / 8 + 1, &attempt->ticks) || !call(arm, calls, &attempt->ticks))
+        bench_give_up(&attempt->failure, "unproven", "it ran, but it is not true that %s", arm->proof->claim);
+    uint64_t start = bench_ticks();
+    for (uint32_t left = calls; left > 0; left--)
+        __asm__ volatile("");
+    attempt->baseline = bench_ticks() - start;
+}
+
+static void serve(int socket)
+{
+    uint64_t rehearsed = 0;
+    signal(SIGCHLD, SIG_DFL);
+    for (request asked; recv(socket, &asked, sizeof asked, 0) == sizeof asked;) {
+        bench_attempt attempt = {0};
+        if (!(rehearsed >> asked.arm & 1))
+            rehearse(&bench_host_arms[asked.arm], &attempt.failure);
+        if (!*attempt.failure.outcome) {
+            rehearsed |= UINT64_C(1) << asked.arm;
+            time_arm(&bench_host_arms[asked.arm], asked.calls, &attempt);
+        }
+        send(socket, &attempt, sizeof attempt, MSG_NOSIGNAL);
+    }
+}
+
+bool bench_worker_start(bench_worker *worker, rs_error *error)
+{
+    int ends[2];
+    *worker = (bench_worker){0};
+    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0)
+        return rs_fail(error, "cannot make a socket for the host's arms: %s", strerror(errno));
+    pid_t pid = fork();
+    if (pid == 0) {
+        close(ends[0]);
+        serve(ends[1]);
+        _exit(0);
+    }
+    if (pid < 0) {
+        rs_fail(error, "cannot start a process for the host's arms: %s", strerror(errno));
+        close(ends[0]);
+    } else {
+        *worker = (bench_worker){pid, ends[0]};
+    }
+    close(ends[1]);
+    return pid > 0;
+}
+
+void bench_worker_stop(bench_worker *worker)
+{
+    if (worker->pid > 0) {
+        close(worker->socket);
+        waitpid(worker->pid, NULL, 0);
+    }
+    *worker = (bench_worker){0};
+}
+
+bool bench_try_host(const bench_worker *worker, const bench_arm *arm, bench_shape shape,
+                    bench_attempt *attempt, rs_error *error)
+{
+    request asked = {arm - bench_host_arms, shape.passes};
+    return (send(worker->socket, &asked, sizeof asked, MSG_NOSIGNAL) == sizeof asked &&
+            recv(worker->socket, attempt, sizeof *attempt, 0) == sizeof *attempt) ||
+           rs_fail(error, "the process that times the host's arms ended during %s", arm->name);
+}
