@@ -26,7 +26,8 @@ enum {
     UPDATE_NANOSECONDS = 2000000, /* at the end of each second, for kernels that wait to see one */
 };
 
-static const uint8_t first_values[CMOS_SIZE] = {[STATUS_A] = 0x26, [STATUS_B] = B_24_HOURS, [STATUS_D] = 0x80};
+static const uint8_t first_values[CMOS_SIZE] = {
+    [STATUS_A] = 0x26, [STATUS_B] = B_24_HOURS, [STATUS_D] = 0x80};
 
 static uint8_t stored(const cmos *c, unsigned index)
 {

@@ -174,6 +174,11 @@ static bool load(rs_machine *machine, const rs_image *image, const rs_boot *give
         m.free += machine->firmware.page_tables_size;
     else if (first && displacement(first) != 0)
         m = begin_legacy_paging(&machine->ram, cpu);
+    if (boot.mode == RS_MODE_LEGACY && m.paging.levels > 0 && machine->persona.host.emulates_ring0)
+        return rs_fail(error,
+                       "%s must start with paging on, and this host's KVM cannot page outside long mode; try "
+                       "--mode=compat, or a lab",
+                       image->name);
     for (size_t i = 0; i < image->segment_count && m.paging.levels > 0; i++) {
         const image_segment *s = &image->segments[i];
         bool reachable = boot.mode != RS_MODE_LEGACY || s->virtual + (s->size - 1) <= UINT32_MAX;
