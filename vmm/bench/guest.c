@@ -5,6 +5,7 @@
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <string.h>
 
 #define CPUID_1_ECX_PCID (1U << 17)
 
@@ -30,6 +31,8 @@ void bench_give_up(bench_failure *failure, const char *outcome, const char *form
 
 static const char *explain_end(const rs_result *result)
 {
+    if (result->raw && result->end == RS_END_FAULT && result->instruction.entry)
+        return "the host raised this, and --raw corrects nothing";
     switch (result->end) {
     case RS_END_FAULT:
     case RS_END_TRIPLE_FAULT:
@@ -49,7 +52,7 @@ static const char *explain_end(const rs_result *result)
 static void report_end(trial *t, bool in_setup)
 {
     const rs_result *result = &t->result;
-    bool is_placed = result->instruction.known && result->end != RS_END_TIMEOUT;
+    bool is_placed = result->instruction.length > 0 && result->end != RS_END_TIMEOUT;
     bench_give_up(t->failure, rs_outcome(result).text, "%s%s%s%s", in_setup ? "in the set-up, " : "",
                   is_placed ? rs_instruction_text(&result->instruction).text : "", is_placed ? ": " : "",
                   explain_end(result));
@@ -73,7 +76,7 @@ static void take_counts(trial *t, const rs_counters *before, const rs_counters *
     t->counts[COUNT_EMULATED] = growth(before, after, "insn_emulation");
 }
 
-/* This and the two that follow return false if the attempt is over. */
+/* This and the three that follow return false if the attempt is over. */
 static bool run_routine(trial *t, const bench_routine *routine, uint32_t passes)
 {
     rs_machine *machine = t->guest->machine;
@@ -122,28 +125,44 @@ static bool run_loop(trial *t, const bench_routine *loop, uint32_t passes)
     return !*t->failure->outcome;
 }
 
-/* Counts are the difference between a run of one pass and a run of all, which takes out what a run costs. */
-static bool time_loop(trial *t, const bench_routine *loop, uint32_t passes, bench_attempt *attempt)
+static bool keeps_stack(trial *t, const bench_routine *loop)
 {
     if (!run_loop(t, loop, 1))
         return false;
     uint64_t stack = t->result.cpu.gpr[RS_RSP];
-    if (!run_loop(t, loop, 1))
-        return false;
-    if (t->result.cpu.gpr[RS_RSP] != stack) {
+    if (run_loop(t, loop, 1) && t->result.cpu.gpr[RS_RSP] != stack)
         bench_give_up(t->failure, "unbalanced",
                       "it moves the stack pointer by %" PRId64 " bytes each time; undo that in the snippet",
                       (int64_t)(t->result.cpu.gpr[RS_RSP] - stack) / loop->copies);
-        return false;
-    }
+    return !*t->failure->outcome;
+}
+
+static bool time_loop(trial *t, const bench_routine *loop, uint32_t passes, uint64_t *ticks)
+{
+    bool ran = run_loop(t, loop, passes / 8 + 1) && run_loop(t, loop, passes);
+    *ticks = t->mailbox.stopped - t->mailbox.started;
+    return ran;
+}
+
+/*
+ * What any run costs is taken out of the counts by comparing the timed run with one of a single pass. A VMM
+ * that is still learning about the guest can spend as much on the short run as on the long one, so a count
+ * that does not grow is compared with a pass of the baseline instead.
+ */
+static void take_attempt(trial *t, const bench_routines *code, uint32_t passes, bench_attempt *attempt)
+{
+    double single[COUNT_KINDS], all[COUNT_KINDS];
+    if (!run_routine(t, &code->setup, 0) || !keeps_stack(t, &code->loop))
+        return;
+    memcpy(single, t->counts, sizeof single);
+    if (!time_loop(t, &code->loop, passes, &attempt->ticks))
+        return;
+    memcpy(all, t->counts, sizeof all);
+    if (!time_loop(t, &code->baseline, passes, &attempt->baseline) || !run_loop(t, &code->baseline, 1))
+        return;
     for (unsigned kind = 0; kind < COUNT_KINDS; kind++)
-        attempt->per_pass[kind] = -t->counts[kind];
-    if (!run_loop(t, loop, passes / 8 + 1) || !run_loop(t, loop, passes))
-        return false;
-    for (unsigned kind = 0; kind < COUNT_KINDS; kind++)
-        attempt->per_pass[kind] = (attempt->per_pass[kind] + t->counts[kind]) / (passes - 1);
-    attempt->ticks = t->mailbox.stopped - t->mailbox.started;
-    return true;
+        attempt->per_pass[kind] =
+            (all[kind] - (all[kind] > single[kind] ? single[kind] : t->counts[kind])) / (passes - 1);
 }
 
 bool bench_try_guest(const bench_guest *guest, const bench_arm *arm, bench_shape shape,
@@ -160,8 +179,6 @@ bool bench_try_guest(const bench_guest *guest, const bench_arm *arm, bench_shape
     }
     if (!bench_load(guest, &arm->program, shape, &code, error))
         return false;
-    if (run_routine(&t, &code.setup, 0) && time_loop(&t, &code.loop, shape.passes, attempt) &&
-        run_loop(&t, &code.baseline, 1) && run_loop(&t, &code.baseline, shape.passes))
-        attempt->baseline = t.mailbox.stopped - t.mailbox.started;
+    take_attempt(&t, &code, shape.passes, attempt);
     return !t.host_failed;
 }

@@ -7,6 +7,8 @@
 
 #define ATTEMPT_NANOSECONDS 5e5 /* short, so that most attempts meet no timer interrupt */
 #define MIN_PASSES          2
+#define FEW_PASSES          12 /* a slow arm gets up to this many, so that its first pass counts for little */
+#define SLOW_ATTEMPT        8  /* if they fit in this many times the usual attempt */
 #define MAX_PASSES          (1 << 22)
 #define MAX_COPIES          256
 #define MAX_UNROLLED_BYTES  2048 /* well inside any cache of decoded instructions */
@@ -76,7 +78,9 @@ static bool find_passes(bench_run *run, bench_row *row, bench_sample *pass, rs_e
         pass->ticks = fmin(pass->ticks, made.ticks / passes);
         pass->baseline = fmin(pass->baseline, made.baseline / passes);
         pass->per_pass[COUNT_STOPS] = made.per_pass[COUNT_STOPS];
-        row->shape.passes = clamp(target / fmax(pass->ticks, 1), MIN_PASSES, fmin(64.0 * passes, MAX_PASSES));
+        double fitting = target / fmax(pass->ticks, 1);
+        row->shape.passes = clamp(fitting, clamp(SLOW_ATTEMPT * fitting, MIN_PASSES, FEW_PASSES),
+                                  fmin(64.0 * passes, MAX_PASSES));
         tries += row->shape.passes <= 2 * passes;
     }
     return true;
@@ -89,18 +93,19 @@ static bool calibrate(bench_run *run, bench_row *row, rs_error *error)
     row->shape.copies = 1;
     if (!find_passes(run, row, &single, error))
         return false;
-    if (row->arm->host_loop || program->never_unrolled || single.per_pass[COUNT_STOPS] >= 0.5)
+    if (row->arm->host_loop || program->never_unrolled || single.per_pass[COUNT_STOPS] > 0)
         return true;
 
     bench_shape rolled = row->shape;
     double wanted = LOOP_SHARE * single.baseline / fmax(single.ticks - single.baseline, single.baseline / 4);
-    double room = fmin(MAX_UNROLLED_BYTES / (double)program->body->size, rolled.passes / 4.0);
+    double room = fmin(MAX_UNROLLED_BYTES / (double)program->body->size,
+                       ATTEMPT_NANOSECONDS * run->setting.ticks_per_ns / single.ticks / 4);
     /* Where the VMM guides the guest, it stops in a long stretch of code. That must not be our doing. */
     for (row->shape.copies = clamp(wanted, 1, fmin(room, MAX_COPIES)); row->shape.copies > 1;
          row->shape.copies /= 2) {
         if (!find_passes(run, row, &unrolled, error))
             return false;
-        if (unrolled.per_pass[COUNT_STOPS] < 0.5)
+        if (unrolled.per_pass[COUNT_STOPS] <= 0)
             return true;
     }
     row->shape = rolled;

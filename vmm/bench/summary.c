@@ -11,7 +11,7 @@ const bench_execution_words bench_executions[RAN_KINDS] = {
     [RAN_TO_KVM] = {"kvm-exit", "a VM exit, handled in KVM", RS_BY_KVM},
     [RAN_TO_VMM] = {"user-exit", "a VM exit, handled in user space", RS_BY_VMM},
     [RAN_EMULATED] = {"emulated", "KVM interpreted some or all of it", RS_BY_KVM},
-    [RAN_GUIDED] = {"guided", "the VMM stopped the guest in each pass, to look ahead", RS_BY_VMM},
+    [RAN_GUIDED] = {"guided", "the VMM stopped the guest to look ahead", RS_BY_VMM},
     [RAN_CORRECTED] = {"corrected", "the VMM carried out an instruction in place of the host", RS_BY_VMM},
 };
 
@@ -29,19 +29,22 @@ static double quantile(double *values, size_t count, double share)
     return below + (values[(size_t)ceil(place)] - below) * (place - floor(place));
 }
 
-/* `counts` are for one pass. Anything rarer than once in two passes is the host's doing, not the arm's. */
+/* `counts` are for one pass. An exit to KVM that is rarer than once in two passes is the host's doing. */
 static bench_execution classify(const bench_arm *arm, const double *counts, const rs_host *host)
 {
-    const double regular = 0.5;
-    bool exits = counts[COUNT_EXITS] >= regular, emulated = counts[COUNT_EMULATED] >= regular;
-    if (counts[COUNT_CORRECTIONS] >= regular)
+    bool exits = counts[COUNT_EXITS] >= 0.5, emulated = counts[COUNT_EMULATED] > 0,
+         to_device = counts[COUNT_DEVICE] > 0,
+         is_user64 = arm->program.cpl == 3 && arm->program.mode == RS_MODE_64;
+    if (arm->host_loop)
+        return RAN_NATIVELY;
+    if (counts[COUNT_CORRECTIONS] > 0)
         return RAN_CORRECTED;
-    if (counts[COUNT_STOPS] >= regular)
+    if (counts[COUNT_STOPS] > 0)
         return RAN_GUIDED;
     /* Such a host has no VM exits: what it counts as one is a trap of its own, or a turn of its emulator. */
-    if (host->emulates_ring0 && (exits || emulated || counts[COUNT_DEVICE] >= regular))
+    if (host->emulates_ring0 && (exits || to_device || !is_user64))
         return RAN_EMULATED;
-    if (counts[COUNT_DEVICE] >= regular)
+    if (to_device)
         return RAN_TO_VMM;
     bool may_exit = arm->group == GROUP_EXIT || arm->group == GROUP_SNIPPET;
     if (emulated || (exits && !may_exit))
