@@ -51,51 +51,84 @@ static void emit(const persona *p, rs_event *event, uint64_t start)
     p->options.trace(p->options.context, event);
 }
 
-static bool caused_exit(x86 *m, const x86_insn *insn, const vcpu_exit *exit)
+enum {
+    OUT_IMMEDIATE = 0xe6,
+    PREFIX_REP = 0xf3,
+};
+
+static bool could_have_written(const x86 *m, const x86_insn *insn, const vcpu_exit *exit)
 {
-    if (exit->reason == RS_EXIT_IO)
-        return insn->is_io && (exit->size == 1 || (insn->operand_size == 2) == (exit->size == 2));
-    if (exit->reason == RS_EXIT_HLT)
-        return insn->op == X86_OP_HLT;
-    for (unsigned i = 0; i < insn->memory_count; i++) {
-        uint64_t linear = 0;
-        x86_segment_address(m, insn->memory[i].segment, x86_operand_offset(&m->cpu, &insn->memory[i]), 1,
-                            false, &linear);
-        if (insn->memory[i].writes && (linear & X86_PAGE_MASK) == (exit->address & X86_PAGE_MASK))
+    if (exit->reason == RS_EXIT_IO) {
+        bool names_port = insn->length > 1 && (insn->bytes[insn->length - 2] & ~1) == OUT_IMMEDIATE;
+        return insn->is_io && (exit->size == 1 || (insn->operand_size == 2) == (exit->size == 2)) &&
+               exit->address == (names_port ? insn->bytes[insn->length - 1] : (uint16_t)m->cpu.gpr[RS_RDX]);
+    }
+    for (unsigned i = 0; i < insn->memory_count; i++)
+        if (insn->memory[i].writes && insn->memory[i].size >= exit->size)
+            return true;
+    return false;
+}
+
+/* Code that is decoded from some way back falls into step, and from the start of the flight it is in step. */
+static bool find_by_sweep(const persona *p, x86 *m, x86_insn *insn)
+{
+    enum {
+        LOOK_BACK = 32
+    };
+    uint64_t end = m->cpu.rip, flown = end - p->model.cpu.rip;
+    for (uint64_t back = flown > 0 && flown < LOOK_BACK ? flown : LOOK_BACK; back > 0; back--) {
+        uint64_t at = end - back;
+        while (at < end && x86_fetch(m, at, insn))
+            at += insn->length;
+        if (at == end && could_have_written(m, insn, &p->exit))
             return true;
     }
     return false;
 }
 
-/* KVM has already moved RIP past a HLT, and past any write that it emulated. */
+/* The common case is quicker: an OUT that is no string instruction takes one byte, or two, and one prefix. */
+static bool find_plain_out(const persona *p, x86 *m, x86_insn *insn)
+{
+    for (unsigned length = 1; p->exit.reason == RS_EXIT_IO && length <= 3; length++)
+        if (x86_fetch(m, m->cpu.rip - length, insn) && insn->length == length && insn->memory_count == 0 &&
+            could_have_written(m, insn, &p->exit))
+            return true;
+    return false;
+}
+
+/* KVM has already moved RIP past a HLT, and past any write that it emulated, unless that is to be repeated.
+ */
 static bool find_exiting_instruction(const persona *p, x86 *m, x86_insn *insn)
 {
     const vcpu_exit *exit = &p->exit;
-    uint64_t rip = m->cpu.rip;
-    bool fetched = x86_fetch(m, rip, insn);
-    bool past = exit->reason == RS_EXIT_HLT ||
-                (exit->is_write &&
-                 (exit->reason == RS_EXIT_MMIO ||
-                  (exit->reason == RS_EXIT_IO && (p->host.emulates_ring0 || !fetched || !insn->is_io))));
-    for (unsigned back = 1; past && back <= RS_MAX_INSTRUCTION; back++) {
-        /* An immediate port makes the longer reading right, and a REX prefix does for a store. */
-        unsigned length =
-            exit->reason == RS_EXIT_IO && back <= 2 && exit->address <= UINT8_MAX ? 3 - back : back;
-        x86_insn earlier;
-        if (x86_fetch(m, rip - length, &earlier) && earlier.length == length &&
-            caused_exit(m, &earlier, exit) &&
-            (!earlier.is_io || length == 1 || earlier.memory_count > 0 || earlier.bytes[0] == 0x66 ||
-             earlier.immediate == exit->address)) {
-            *insn = earlier;
-            if (exit->reason != RS_EXIT_MMIO || exit->size != 8 || earlier.rex_w)
-                return true;
-        }
-    }
-    return fetched;
+    bool fetched = x86_fetch(m, m->cpu.rip, insn), found = false;
+    bool is_port = exit->reason == RS_EXIT_IO,
+         is_store = exit->is_write && (is_port || exit->reason == RS_EXIT_MMIO);
+    bool still_here =
+        is_store && fetched && could_have_written(m, insn, exit) &&
+        (insn->memory_count > 0 ? insn->bytes[0] == PREFIX_REP : is_port && !p->host.emulates_ring0);
+    x86_insn earlier;
+    if (exit->reason == RS_EXIT_HLT)
+        found = x86_fetch(m, m->cpu.rip - 1, &earlier);
+    else if (is_store && !still_here)
+        found = find_plain_out(p, m, &earlier) || find_by_sweep(p, m, &earlier);
+    if (found)
+        *insn = earlier;
+    return fetched || found;
+}
+
+/* The vector that the shelter caught, or X86_VECTORS if its own code only came to an end. */
+static unsigned caught_vector(persona *p)
+{
+    rs_cpu real;
+    unsigned offset = 0;
+    vcpu_get(p->vm, &real);
+    return shelter_holds(&p->shelter, &real, &offset) && offset < SHELTER_WAIT ? offset / SHELTER_STUB_SIZE
+                                                                               : X86_VECTORS;
 }
 
 /* Whether the VMM would have stopped here with nobody watching. */
-static bool needed_anyway(const persona *p, const rs_cpu *cpu, const x86_insn *insn)
+static bool needed_anyway(persona *p, const rs_cpu *cpu, const x86_insn *insn)
 {
     const flight *f = &p->flight;
     if (p->raw || (p->exit.reason != RS_EXIT_DEBUG && p->exit.reason != RS_EXIT_EXCEPTION))
@@ -104,9 +137,13 @@ static bool needed_anyway(const persona *p, const rs_cpu *cpu, const x86_insn *i
         return true;
     if (host_is_hardware(p))
         return false;
+    if (!insn || insn->flow == X86_FLOW_UNKNOWN)
+        return true;
+    bool caught = p->exit.reason == RS_EXIT_EXCEPTION;
     if (f->kind == FLIGHT_STEP)
-        return !p->host.breakpoints || f->insn.flow == X86_FLOW_UNKNOWN;
-    return p->exit.reason == RS_EXIT_EXCEPTION || !insn || insn->flow == X86_FLOW_UNKNOWN;
+        return !p->host.breakpoints || f->insn.flow == X86_FLOW_UNKNOWN ||
+               (caught && caught_vector(p) != X86_DB);
+    return caught;
 }
 
 static void trace_exit(persona *p, const rs_cpu *cpu)
@@ -114,17 +151,23 @@ static void trace_exit(persona *p, const rs_cpu *cpu)
     const vcpu_exit *exit = &p->exit;
     x86 m = dry_model(p, cpu);
     x86_insn insn = p->flight.insn;
+    /* A SYSCALL that was sent where it faults is shown where it is, and not at the VMM's address. */
+    if (exit->reason == RS_EXIT_EXCEPTION && cpu->rip == shelter_unmapped_address(&p->shelter))
+        m.cpu.rip = cpu->gpr[RS_RCX] - 2;
     bool known = (p->flight.kind == FLIGHT_STEP && exit->data) || find_exiting_instruction(p, &m, &insn);
     rs_event event = {.kind = RS_EVENT_EXIT,
                       .instruction = observe_instruction(cpu, known ? &insn : NULL),
                       .only_when_traced = !needed_anyway(p, cpu, known ? &insn : NULL),
                       .reason = exit->reason,
                       .is_write = exit->is_write,
-                      .address = exit->address,
+                      .address = exit->reason == RS_EXIT_EXCEPTION ? caught_vector(p) : exit->address,
                       .value = exit->detail,
                       .size = exit->size,
                       .count = exit->count};
     event.instruction.decided_by = RS_BY_VMM;
+    /* An AMD host has reset the vCPU by now, and its state would only mislead. */
+    if (exit->reason == RS_EXIT_SHUTDOWN && !(cpu->cr0 & X86_CR0_PE))
+        event.instruction = (rs_instruction){.decided_by = RS_BY_VMM};
     if (exit->data)
         memcpy(&event.value, exit->data, exit->size);
     emit(p, &event, p->exit_time);
@@ -132,7 +175,7 @@ static void trace_exit(persona *p, const rs_cpu *cpu)
 
 void observe_exit(persona *p)
 {
-    if (p->options.trace && !p->exit.interrupted && !p->flight.finished)
+    if (p->options.trace && !p->exit.interrupted)
         trace_exit(p, &p->model.cpu);
 }
 
