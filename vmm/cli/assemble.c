@@ -16,6 +16,7 @@
 #include <unistd.h>
 
 #define MAX_CODE_SIZE (64 << 20)
+#define MAX_MEMORY    (1 << 30)
 #define TEXT_OF(x)    #x
 #define VALUE_OF(x)   TEXT_OF(x)
 
@@ -151,9 +152,11 @@ static bool run_program(char *const *argv, const memory_file *files, rs_error *e
         return rs_fail(error, "cannot run %s: %s%s", argv[0], strerror(failure),
                        failure == ENOENT ? "; install binutils, or give the bytes with --code" : "");
     prlimit(child, RLIMIT_FSIZE, &(struct rlimit){MAX_CODE_SIZE, MAX_CODE_SIZE}, NULL);
+    prlimit(child, RLIMIT_AS, &(struct rlimit){MAX_MEMORY, MAX_MEMORY}, NULL);
     if (waitpid(child, &status, 0) < 0)
         return rs_fail(error, "cannot wait for %s: %s", argv[0], strerror(errno));
-    if (WIFSIGNALED(status) && WTERMSIG(status) == SIGXFSZ)
+    if (lseek(files[OBJECT].fd, 0, SEEK_END) >= MAX_CODE_SIZE ||
+        lseek(files[CODE].fd, 0, SEEK_END) >= MAX_CODE_SIZE)
         return rs_fail(error, "the code is larger than the %d MiB limit; build an image",
                        MAX_CODE_SIZE >> 20);
     return status == 0 || fail_with_message(argv[0], messages, error);

@@ -1,148 +1,129 @@
-/* vmm run: one guest, its console and its verdict. */
-#include "cli/confine.h"
-#include "cli/options.h"
-#include "cli/values.h"
-#include "report/json.h"
-#include "report/verdict.h"
+/* vmm run: its options, and which of them go together. */
+#include "cli/run.h"
 
-#include <errno.h>
+#include "cli/boot.h"
+#include "cli/values.h"
+
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
-
-#define MAX_KEPT_CONSOLE (64 << 20)
-
-typedef struct {
-    rs_config config;
-    guest_settings guest;
-    format_settings output;
-    uint8_t *code;
-    size_t code_size;
-
-    rs_host host;
-    FILE *kept; /* the console, when it is part of the result */
-    char *console;
-    size_t console_size;
-    int write_errno;
-    bool line_is_open;
-} session;
 
 static bool set_code(void *settings, const char *value, rs_error *error)
 {
-    session *s = settings;
+    run_settings *s = settings;
     free(s->code);
     return parse_hex(value, &s->code, &s->code_size, error);
 }
 
-static const cli_option run_options[] = {
+static bool set_assembly(void *settings, const char *value, rs_error *error)
+{
+    run_settings *s = settings;
+    bool is_first = !s->assembly;
+    s->assembly = value;
+    return is_first || rs_fail(error, "give it once, with ';' between statements");
+}
+
+static bool set_flag(void *flag, const char *value, rs_error *error)
+{
+    (void)value;
+    (void)error;
+    return *(bool *)flag = true;
+}
+
+static bool set_perfetto(void *settings, const char *value, rs_error *error)
+{
+    ((run_settings *)settings)->perfetto = value;
+    return (*value && *value != '-') || rs_fail(error, "name the file to write, as in --perfetto=trace.json");
+}
+
+/* A host may come first, as people type it for gdb or QEMU, if it is this one. */
+static bool set_gdb(void *settings, const char *value, rs_error *error)
+{
+    static const char *const loopback[] = {":", "localhost:", "127.0.0.1:", "tcp::"};
+    run_settings *s = settings;
+    uint64_t port = 0;
+    for (size_t i = 0; i < sizeof loopback / sizeof *loopback; i++)
+        if (strncmp(value, loopback[i], strlen(loopback[i])) == 0)
+            value += strlen(loopback[i]);
+    if (strchr(value, ':'))
+        return rs_fail(error,
+                       "give only a port: gdb is served on loopback alone, so use ssh -L from elsewhere");
+    s->debugs = parse_number(value, 0, UINT16_MAX, &port, error);
+    s->gdb_port = port;
+    return s->debugs;
+}
+
+static bool set_gdb_arch(void *settings, const char *value, rs_error *error)
+{
+    unsigned index = 0;
+    bool known = parse_choice(value, "i386/32|x86-64/x86_64/amd64/i386:x86-64/64", &index, error);
+    ((run_settings *)settings)->gdb_bits = index == 0 ? 32 : 64;
+    return known;
+}
+
+static const cli_option snippet_options[] = {
     {"code", "HEX", "run these bytes in place of an image", set_code},
+    {"asm", "TEXT", "run this assembly, in Intel or AT&T syntax, in place of an image", set_assembly},
     {0},
 };
 
-static bool write_console(void *context, const char *bytes, size_t size)
+static const cli_option trace_option[] = {{"trace", NULL, "show every exit and entry instruction", set_flag},
+                                          {0}};
+static const cli_option trace_all_option[] = {
+    {"trace-all", NULL, "the same, with a line for each of the VMM's own stops", set_flag}, {0}};
+static const cli_option step_option[] = {{"step", NULL, "show every instruction", set_flag}, {0}};
+
+static const cli_option debug_options[] = {
+    {"perfetto", "FILE", "write a trace that ui.perfetto.dev opens", set_perfetto},
+    {"gdb", "PORT", "wait for gdb on this loopback port (0 picks a free one)", set_gdb},
+    {"gdb-arch", "i386|x86-64", "the registers that gdb sees (default: as the image is)", set_gdb_arch},
+    {0},
+};
+
+static bool check_guest(const run_settings *s, char **operands, rs_error *error)
 {
-    session *s = context;
-    s->line_is_open = bytes[size - 1] != '\n';
-    if (s->kept)
-        return ftell(s->kept) + size <= MAX_KEPT_CONSOLE && fwrite(bytes, 1, size, s->kept) == size;
-    for (ssize_t done = 0; size > 0; bytes += done, size -= done) {
-        done = write(STDOUT_FILENO, bytes, size);
-        if (done < 0) {
-            s->write_errno = errno;
-            return false;
-        }
-    }
-    return true;
+    if (s->code && s->assembly)
+        return rs_fail(error, "--code and --asm each stand in for an image; give one of them");
+    if ((s->code || s->assembly) && operands[0])
+        return rs_fail(
+            error, "%s stands in for an image, but '%s' was given too; put quotes round %s that has spaces",
+            s->code ? "--code" : "--asm", operands[0], s->code ? "hex" : "text");
+    if (operands[0] && operands[1])
+        return rs_fail(error, "run takes one image, but '%s' is a second; use vmm sweep for several",
+                       operands[1]);
+    return s->code || s->assembly || operands[0] ||
+           rs_fail(error,
+                   "no guest was given; name an image, or try vmm --vendor=amd --code 0f34 (see vmm --help)");
 }
 
-static void interrupt(void *machine)
+static bool check_tools(const run_settings *s, rs_error *error)
 {
-    rs_interrupt(machine);
-}
-
-static void print_json(session *s, rs_machine *machine, const rs_result *result)
-{
-    rs_host_probe(&s->host, machine);
-    json_t *document = json_document("run", &s->host);
-    json_add_result(document, result);
-    fflush(s->kept);
-    json_t *exact = json_stringn(s->console, s->console_size);
-    char *spelt = exact ? NULL : text_visible(s->console, s->console_size, true);
-    json_object_set_new(document, "console", exact ? exact : json_string(spelt));
-    free(spelt);
-    json_print(stdout, document);
-}
-
-static int run_guest(session *s, rs_machine *machine)
-{
-    rs_run_options options = {
-        .timeout = s->guest.timeout, .pace = s->guest.pace, .context = s, .write = write_console};
-    rs_result result;
-    rs_error error;
-    cli_catch_signals(interrupt, machine);
-    bool ran = rs_run(machine, &options, &result, &error);
-    cli_catch_signals(NULL, NULL);
-    if (!ran && s->write_errno == EINTR)
-        return RS_STATUS_SIGNAL + cli_caught_signal();
-    if (!ran && s->write_errno)
-        return cli_error("cannot write to standard output: %s", strerror(s->write_errno));
-    if (!ran && s->kept && ftell(s->kept) > MAX_KEPT_CONSOLE / 2)
-        return cli_error("the guest printed more than the %d MiB that a result can hold; use --format=text",
-                         MAX_KEPT_CONSOLE >> 20);
-    if (!ran)
-        return cli_error("%s", error.message);
-
-    if (result.end == RS_END_INTERRUPTED)
-        result.status = RS_STATUS_SIGNAL + cli_caught_signal();
-    if (s->kept) {
-        print_json(s, machine, &result);
-    } else {
-        fputs(s->line_is_open && isatty(STDOUT_FILENO) && isatty(STDERR_FILENO) ? "\n" : "", stderr);
-        verdict_print(stderr, &result);
-    }
-    return result.status;
+    if (s->config.raw && (s->steps || s->debugs))
+        return rs_fail(error,
+                       "%s needs the VMM to carry out entry instructions, which --raw forbids; drop --raw, "
+                       "or use --trace",
+                       s->steps ? "--step" : "--gdb");
+    return s->debugs || !s->gdb_bits || rs_fail(error, "--gdb-arch needs --gdb=PORT");
 }
 
 static int run_main(int argc, char **argv)
 {
-    session s = {.guest = GUEST_DEFAULTS, .output.offered = 1 << FORMAT_JSON};
-    const cli_group groups[] = {{vendor_options, &s.config},
-                                {raw_options, &s.config},
-                                {run_options, &s},
-                                {guest_options, &s.guest},
-                                {machine_options, &s.config},
-                                {format_options, &s.output},
-                                {0}};
-    int first = cli_parse(&run_command, groups, argc, argv), operands = argc - first;
-    rs_image *image = NULL;
-    rs_machine *machine = NULL;
+    run_settings s = {.guest = GUEST_DEFAULTS, .output.offered = 1 << FORMAT_JSON};
+    const cli_group groups[] = {
+        {vendor_options, &s.config}, {raw_options, &s.config},          {snippet_options, &s},
+        {guest_options, &s.guest},   {machine_options, &s.config},      {boot_options, &s.guest.boot},
+        {trace_option, &s.traces},   {trace_all_option, &s.traces_all}, {step_option, &s.steps},
+        {debug_options, &s},         {format_options, &s.output},       {0}};
     rs_error error;
-    if (s.code && operands > 0)
-        rs_fail(&error,
-                "--code stands in for an image, but '%s' was given too; put quotes round hex that has spaces",
-                argv[first]);
-    else if (operands > 1)
-        rs_fail(&error, "run takes one image, but '%s' is a second; use vmm sweep for several",
-                argv[first + 1]);
-    else if (!s.code && operands == 0)
-        rs_fail(&error,
-                "no guest was given; name an image, or try vmm --vendor=amd --code 0f34 (see vmm --help)");
-    else
-        image = s.code ? rs_image_from_code(s.code, s.code_size, &error)
-                       : rs_image_open(argv[first], s.guest.loader, &error);
-
-    if (s.output.format == FORMAT_JSON) {
-        s.kept = must(open_memstream(&s.console, &s.console_size));
-        rs_host_query(&s.host);
-    }
-    bool loaded = image && (machine = rs_create(&s.config, &error)) &&
-                  rs_load(machine, image, &s.guest.boot, &error) && cli_confine(CONFINE_ONE_GUEST, &error);
-    int status = loaded ? run_guest(&s, machine) : cli_error("%s", error.message);
-    rs_destroy(machine);
-    rs_image_close(image);
-    if (s.kept)
-        fclose(s.kept);
-    free(s.console);
+    if (!boot_translate_qemu(&argc, argv, &error))
+        return cli_error("%s", error.message);
+    char **operands = argv + cli_parse(&run_command, groups, argc, argv);
+    s.path = operands[0];
+    s.traces |= s.traces_all || s.steps;
+    s.guest.pace = s.steps ? RS_PACE_STEPPED : s.guest.pace;
+    int status = check_guest(&s, operands, &error) && check_tools(&s, &error)
+                     ? run_session(&s)
+                     : cli_error("%s", error.message);
+    boot_release(&s.guest.boot);
     free(s.code);
     return status;
 }
@@ -151,9 +132,10 @@ const cli_command run_command = {
     .name = "run",
     .operands = "IMAGE",
     .summary = "Run one guest as an Intel or an AMD processor",
-    .notes = "The guest's console goes to standard output and the verdict to standard error. Formats: text, "
-             "json.\n"
-             "Status: 0 or the guest's own; 128 + signal for an exception (132 for #UD); 134 triple fault;\n"
-             "124 timeout; 125 vmm could not do the job.\n",
+    .notes =
+        "The guest's console is standard input and output; the verdict and any trace go to standard error.\n"
+        "Formats: text, json. QEMU's -kernel, -append, -initrd and -m are understood too.\n"
+        "Status: 0 or the guest's own; 128 + signal for an exception (132 for #UD); 134 triple fault;\n"
+        "124 timeout; 125 vmm could not do the job.\n",
     .run = run_main,
 };
