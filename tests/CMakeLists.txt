@@ -1,5 +1,6 @@
 # unit/   CMocka, with no KVM           kvm/    CMocka, on each of the three hosts
 # cli/    sh, on each of the three hosts  tools/  sh, on this host only: they need programs that a lab lacks
+# lab/    CMocka, in the labs only: random guests, and counts that need hardware virtualization
 # guests/ what those run                 support/ what they share
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
@@ -19,8 +20,7 @@ function(add_host_test name)
   set_tests_properties(${name} PROPERTIES LABELS here SKIP_RETURN_CODE 77 TIMEOUT 600)
 endfunction()
 
-function(add_test_on_every_host name)
-  add_host_test(${name} ${ARGN})
+function(add_lab_tests name)
   if(NOT RINGSIDE_SANITIZE)
     foreach(lab vmx svm)
       add_test(NAME ${name}.${lab} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/support/on-host ${lab} ${PROJECT_BINARY_DIR} ${ARGN})
@@ -29,7 +29,7 @@ function(add_test_on_every_host name)
   endif()
 endfunction()
 
-file(GLOB tests CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} unit/*.c kvm/*.c cli/*.sh tools/*.sh)
+file(GLOB tests CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} unit/*.c kvm/*.c lab/*.c cli/*.sh tools/*.sh)
 foreach(file ${tests})
   string(REGEX MATCH "^([a-z]+)/(.*)\\.(c|sh)$" ignored ${file})
   set(kind ${CMAKE_MATCH_1})
@@ -47,7 +47,10 @@ foreach(file ${tests})
     set_tests_properties(${name} PROPERTIES LABELS unit)
   elseif(kind STREQUAL tools)
     add_host_test(${name} ${command})
+  elseif(kind STREQUAL lab)
+    add_lab_tests(${name} ${command})
   else()
-    add_test_on_every_host(${name} ${command})
+    add_host_test(${name} ${command})
+    add_lab_tests(${name} ${command})
   endif()
 endforeach()

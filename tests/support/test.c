@@ -16,6 +16,16 @@ uint64_t next_random(uint64_t *seed)
     return value ^ value >> 31;
 }
 
+bool in_lab(const char *name)
+{
+    const char *lab = getenv("RINGSIDE_LAB");
+    if (!lab) {
+        fputs("this test runs only in a lab: scripts/lab vmx|svm -- TEST\n", stderr);
+        exit(EXIT_FAILURE);
+    }
+    return strcmp(lab, name) == 0;
+}
+
 rs_machine *machine_for(rs_config config)
 {
     rs_error error;

@@ -24,6 +24,9 @@
 /* A seeded generator, so that a property test does the same on every run. */
 uint64_t next_random(uint64_t *seed);
 
+/* Whether this is that lab. A test of random guests calls it first: outside any lab, it exits. */
+bool in_lab(const char *name);
+
 /* Each of these fails the test if it cannot do its job. */
 rs_machine *machine_for(rs_config config);
 /* Loads a snippet written in hex. */

@@ -166,6 +166,7 @@ x86_outcome x86_deliver(x86 *m, rs_fault event, x86_event_kind kind)
 {
     x86_outcome outcome = {0};
     m->refusal = NULL;
+    m->held_traps = 0;
     record(m, &outcome, &event, kind);
     for (;;) {
         const rs_cpu before = m->cpu;

@@ -101,8 +101,7 @@ bool x86_read_far_pointer(x86 *m, const x86_insn *insn, unsigned size, uint64_t 
 }
 
 /* The debug exception that is due after an instruction that completed, as bits of DR6. */
-static uint64_t traps_after(const x86_insn *insn, const rs_cpu *before, const rs_cpu *after,
-                            const x86_outcome *outcome)
+static uint64_t traps_after(const x86_insn *insn, const rs_cpu *before, const rs_cpu *after)
 {
     switch (insn->op) {
     case X86_OP_SYSCALL:
@@ -117,8 +116,6 @@ static uint64_t traps_after(const x86_insn *insn, const rs_cpu *before, const rs
     case X86_OP_ICEBP:
         return 0;
     default:
-        if (outcome->blocks_interrupts && insn->op != X86_OP_STI)
-            return 0; /* a load of SS leaves the trap to the next instruction */
         break;
     }
     return before->rflags & X86_FLAG_TF ? X86_DR6_BS : 0;
@@ -128,7 +125,8 @@ x86_outcome x86_execute(x86 *m, const x86_insn *insn)
 {
     const rs_cpu before = m->cpu;
     x86_outcome outcome = {0};
-    uint64_t watched = x86_data_breakpoints(m, insn);
+    uint64_t watched = x86_data_breakpoints(m, insn) | m->held_traps;
+    m->held_traps = 0;
     m->refusal = NULL;
     m->cpu.rip = insn->next;
     m->cpu.rflags &= ~X86_FLAG_RF;
@@ -144,8 +142,15 @@ x86_outcome x86_execute(x86 *m, const x86_insn *insn)
         return failure;
     }
 
-    uint64_t traps = watched | traps_after(insn, &before, &m->cpu, &outcome);
+    uint64_t traps = watched | traps_after(insn, &before, &m->cpu);
     x86_outcome later = outcome;
+    if (outcome.blocks_interrupts && insn->op != X86_OP_STI) {
+        m->held_traps = watched; /* a load of SS leaves its traps to the next instruction */
+        traps = 0;
+    } else if (insn->op == X86_OP_ICEBP && watched) {
+        m->cpu.debug.dr6 = (m->cpu.debug.dr6 & ~(uint64_t)X86_DR6_HITS) | watched; /* one #DB serves both */
+        traps = 0;
+    }
     if (x86_is_64(&m->cpu) && !x86_canonical(m->cpu.rip)) {
         /* No host can be entered in this state, so the fault of the next fetch is raised now. */
         x86_fault(m, X86_GP, 0, outcome.rule);

@@ -13,7 +13,7 @@ static bool names_memory(uint8_t modrm)
     return modrm < 0xc0;
 }
 
-static unsigned two_byte_kind(uint8_t opcode, uint8_t modrm)
+static unsigned two_byte_kind(uint8_t opcode, uint8_t modrm, bool wide)
 {
     switch (opcode) {
     case 0x01:
@@ -21,7 +21,7 @@ static unsigned two_byte_kind(uint8_t opcode, uint8_t modrm)
             return reg_field(modrm) == 3 ? X86_SITE_LIDT : 0;
         return modrm == 0xc1 ? X86_SITE_VMCALL : modrm == 0xd9 ? X86_SITE_VMMCALL : 0;
     case 0x07:
-        return X86_SITE_SYSRET;
+        return wide ? X86_SITE_SYSRET64 : X86_SITE_SYSRET32;
     case 0x22:
         return reg_field(modrm) == 3 ? X86_SITE_CR3 : 0;
     case 0x23:
@@ -34,10 +34,11 @@ static unsigned two_byte_kind(uint8_t opcode, uint8_t modrm)
 static unsigned kind_at(const uint8_t *bytes, size_t size, size_t at)
 {
     uint8_t second = at + 1 < size ? bytes[at + 1] : 0, third = at + 2 < size ? bytes[at + 2] : 0;
+    bool wide = at > 0 && (bytes[at - 1] & 0xf8) == 0x48;
     if (bytes[at] == 0x0f)
-        return two_byte_kind(second, third);
+        return two_byte_kind(second, third, wide);
     bool far = names_memory(second) && (reg_field(second) == 3 || reg_field(second) == 5);
-    return far && at > 0 && (bytes[at - 1] & 0xf8) == 0x48 ? X86_SITE_WIDE_FAR : 0;
+    return far && wide ? X86_SITE_WIDE_FAR : 0;
 }
 
 /* Decodes forward from `from`, and gives the first instruction boundary at or past `until`. */
@@ -64,7 +65,7 @@ static void report_starts(const uint8_t *bytes, size_t size, size_t opcode, unsi
     bool has_rex = earliest < opcode && (bytes[opcode - 1] & 0xf0) == 0x40;
     unsigned starts = 1U << has_rex; /* one bit for each distance back from the opcode */
     size_t origin = opcode > X86_SCAN_BEFORE ? opcode - X86_SCAN_BEFORE : 0;
-    for (size_t from = origin; earliest < opcode && from < origin + 4; from++) {
+    for (size_t from = origin; earliest < opcode && from < origin + 4 && from <= earliest; from++) {
         size_t start = sweep(bytes, size, from, earliest);
         starts |= start <= opcode ? 1U << (opcode - start) : 1U | 1U << (opcode - earliest);
     }

@@ -8,10 +8,12 @@ enum {
     X86_SITE_LIDT = 1 << 0,
     X86_SITE_DR7 = 1 << 1, /* MOV to DR7 */
     X86_SITE_CR3 = 1 << 2, /* MOV to CR3 */
-    X86_SITE_SYSRET = 1 << 3,
+    X86_SITE_SYSRET64 = 1 << 3,
     X86_SITE_WIDE_FAR = 1 << 4, /* far CALL or JMP with REX.W */
     X86_SITE_VMCALL = 1 << 5,
     X86_SITE_VMMCALL = 1 << 6,
+    X86_SITE_SYSRET32 = 1 << 7, /* only two bytes, so data often has it */
+    X86_SITE_SYSRET = X86_SITE_SYSRET32 | X86_SITE_SYSRET64,
 };
 
 /* How many bytes before and after the scanned range a scan would like to see. */

@@ -19,7 +19,8 @@ typedef struct {
     const x86_vendor *vendor;
     x86_memory memory;
     unsigned physical_bits;
-    bool dry; /* write nothing to memory */
+    uint64_t held_traps; /* watchpoints that a load of SS met, due after the next instruction */
+    bool dry;            /* write nothing to memory */
 
     /* A function of the model that returns false has set one of these two. */
     rs_fault fault;

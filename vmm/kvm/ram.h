@@ -5,7 +5,7 @@
 #include "kvm/vm.h"
 
 /* The annex is memory of the VMM's own, in the device hole. It is outside checkpoints and resets. */
-#define RAM_ANNEX      UINT64_C(0xff000000)
+#define RAM_ANNEX      UINT64_C(0xff5a0000)
 #define RAM_ANNEX_SIZE (144 * X86_PAGE_SIZE)
 
 #define RAM_MAX_GUARDS 256

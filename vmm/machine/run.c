@@ -132,6 +132,7 @@ static void keep_house(run *r)
         machine->console.input_taken == sizeof machine->console.input ||
         (longest && now - machine->checkpoint.time >= longest))
         commit(r);
+    devices_poll(&machine->devices);
     set_alarm(r);
 }
 

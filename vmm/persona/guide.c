@@ -101,10 +101,21 @@ static void plant_stop(persona *p, uint64_t linear)
     *at = INT3;
 }
 
+/* In legacy mode at CPL 0, a planted stop pushes its frame on the guest's stack. */
+static bool has_room_for_frame(const persona *p)
+{
+    x86 m = p->model;
+    m.dry = true;
+    return x86_long_mode(&m.cpu) || rs_cpl(&m.cpu) > 0 ||
+           (x86_push(&m, 8, 0) && x86_push(&m, 8, 0) && m.cpu.gpr[RS_RSP] < p->ram->size);
+}
+
 static bool launch_stride(persona *p)
 {
     const rs_cpu *cpu = &p->model.cpu;
     uint64_t physical = 0;
+    if (plants_stops(p) && !has_room_for_frame(p))
+        return false;
     if (!x86_translate(&p->model, x86_code_address(cpu, cpu->rip), X86_ACCESS_PEEK, &physical))
         return false;
     const x86_stride *stride = find_stride(p, physical);

@@ -74,10 +74,11 @@ static void adopt_control_registers(persona *p, const rs_cpu *real)
 static void finish_step(persona *p, const rs_cpu *before, const rs_cpu *real)
 {
     const flight *f = &p->flight;
-    uint64_t traps = f->watched | (before->rflags & X86_FLAG_TF ? X86_DR6_BS : 0);
+    uint64_t traps = f->watched | p->model.held_traps | (before->rflags & X86_FLAG_TF ? X86_DR6_BS : 0);
     adopt_control_registers(p, real);
     observe_step(p, before, &f->insn, host_decider(p, before, f->insn.op));
     p->moved = true;
+    p->model.held_traps = 0;
     p->progress.shadow = false;
     if (p->model.cpu.rip != before->rip || f->insn.flow != X86_FLOW_NEXT)
         p->model.cpu.rflags &= ~(uint64_t)X86_FLAG_RF; /* but not between the rounds of a REP */
@@ -214,6 +215,16 @@ static void take_shutdown(persona *p)
     }
 }
 
+/* A host may stop for a trap that is left over from an exit or a replay, before the instruction has run. */
+static bool has_stepped(const persona *p, const rs_cpu *before)
+{
+    const x86_insn *insn = &p->flight.insn;
+    const rs_cpu *cpu = &p->model.cpu;
+    bool may_loop = insn->target == insn->rip ||
+                    (insn->flow == X86_FLOW_UNKNOWN && insn->memory_count == 0 && !insn->privileged);
+    return cpu->rip != before->rip || cpu->gpr[RS_RCX] != before->gpr[RS_RCX] || may_loop;
+}
+
 static void take_exit(persona *p, const rs_cpu *before, const rs_cpu *real)
 {
     const flight *f = &p->flight;
@@ -225,9 +236,7 @@ static void take_exit(persona *p, const rs_cpu *before, const rs_cpu *real)
     }
     switch (p->exit.reason) {
     case RS_EXIT_DEBUG:
-        /* A host may stop for a trap that is left over from before a replay. */
-        if (f->kind == FLIGHT_STEP && (f->insn.flow != X86_FLOW_NEXT || p->model.cpu.rip != before->rip ||
-                                       p->model.cpu.gpr[RS_RCX] != before->gpr[RS_RCX]))
+        if (f->kind == FLIGHT_STEP && has_stepped(p, before))
             finish_step(p, before, real);
         break;
     case RS_EXIT_HLT:
@@ -268,6 +277,11 @@ void guide_land(persona *p)
     if (!remove_stops(p)) {
         p->guide.volatile_pages |= UINT64_C(1) << (f->stride_page / X86_PAGE_SIZE % 64);
         p->stop = STOP_REPLAY;
+        return;
+    }
+    if (!shelter_is_intact(&p->shelter)) {
+        outcome_refuse(p, "the guest wrote over the VMM's own pages at physical address %#x",
+                       (unsigned)RAM_ANNEX);
         return;
     }
     catch c = {.tables_changed = shelter_leave(&p->shelter, &p->model)};

@@ -49,7 +49,7 @@ void persona_reset(persona *p)
     p->watch = (watch_memory){0};
     p->flight = (flight){0};
     p->loaded_cr3 = p->flew_free = p->shelter.built = false;
-    p->relied = 0;
+    p->relied = p->model.held_traps = 0;
 }
 
 void persona_begin(persona *p, const rs_run_options *options)

@@ -235,6 +235,9 @@ bool plan_free_flight(persona *p)
     pl.plan = &w->plan;
     if (!p->sites.scanned)
         sites_refresh(&p->sites, p->ram);
+    uint64_t page = 0;
+    if (page_of(&pl, x86_code_address(&pl.m.cpu, pl.m.cpu.rip), &page))
+        sites_note_code(&p->sites, p->ram, page);
     if (!try_forgetting(&pl, try_native_sce) && !try_forgetting(&pl, try_hidden_sce)) {
         w->plan.hides_sce = false;
         w->active_count -= w->active_count > 0;

@@ -84,6 +84,8 @@ static void build_tables(shelter *s)
                         X86_SEG_P | X86_TYPE_INTERRUPT_GATE | (vector == X86_BP ? X86_SEG_DPL : 0), 1,
                         s->long_mode);
 
+    memcpy(s->gates, page(s, IDT_PAGE), sizeof s->gates);
+
     uint8_t *tss = page(s, TSS_PAGE);
     uint64_t stack = linear(s, STACK_PAGE + 1);
     set_entry(tss + X86_TSS_SP0, 0, 8, s->long_mode ? stack : stack | (uint64_t)DATA_SELECTOR << 32);
@@ -247,6 +249,12 @@ bool shelter_leave(shelter *s, x86 *guest)
             set_entry(entry, 0, size, ours | theirs);
     }
     return changed;
+}
+
+bool shelter_is_intact(const shelter *s)
+{
+    return memcmp(page(s, CODE_PAGE), shelter_code, SHELTER_CODE_SIZE) == 0 &&
+           memcmp(page(s, IDT_PAGE), s->gates, sizeof s->gates) == 0;
 }
 
 bool shelter_was_in_the_way(shelter *s, const x86 *guest, uint64_t address)

@@ -21,7 +21,8 @@ typedef struct {
     ram *ram;
     uint64_t base; /* linear */
     bool long_mode;
-    bool built; /* the tables are those for `base` and `long_mode` */
+    uint8_t gates[X86_EXCEPTIONS * 16]; /* as they were built */
+    bool built;                         /* the tables are those for `base` and `long_mode` */
 
     /* A copy is never rewritten, since KVM may have shadowed it. */
     shelter_root root[SHELTER_ROOTS];
@@ -38,6 +39,8 @@ void shelter_run_own_code(const shelter *s, unsigned offset, rs_cpu *real);
 /* Hands accessed and dirty bits back. Returns whether the guest changed its table, which the copy then
  * missed. */
 bool shelter_leave(shelter *s, x86 *guest);
+/* False if the guest has found the annex and written over it. */
+bool shelter_is_intact(const shelter *s);
 /* Whether a page fault at this address was the shelter's doing. If so, it will be elsewhere next time. */
 bool shelter_was_in_the_way(shelter *s, const x86 *guest, uint64_t address);
 

@@ -1,0 +1,48 @@
+/*
+ * Loops R8 times, with its own tables, at the CPL in R10. R9 chooses the body: 0 nothing, 1 a call and a store,
+ * 2 INT and IRET, 3 SYSCALL and IRET, 4 SYSCALL and SYSRET.
+ */
+#include "own_tables.h"
+
+	set_gate X86_BP, on_int, IDT, 0xee00
+	set_msr X86_MSR_LSTAR, on_syscall
+	mov rbx, [bodies + r9 * 8]
+	test r10, r10
+	jnz 1f
+	try 0
+	jmp rbx
+	end_try
+1:	try 3
+	jmp rbx
+	end_try
+
+.macro body name, instruction:vararg
+\name:	\instruction
+	dec r8
+	jnz \name
+	jmp done
+.endm
+
+	body nothing
+	body calls, call store
+	body interrupts, int 3
+	body syscalls, syscall
+done:	mov qword ptr [RESUME], offset 1f
+	int DONE_VECTOR
+1:	finish
+
+store:	mov [SCRATCH], r8
+	ret
+on_syscall:
+	cmp r9d, 4
+	jne 1f
+	sysretq
+1:	mov rax, rsp
+	push USER_SS
+	push rax
+	push r11
+	push USER_CS
+	push rcx
+on_int:	iretq
+
+bodies:	.quad nothing, calls, interrupts, syscalls, syscalls
