@@ -220,10 +220,11 @@ bool x86_run_ordinary(x86 *m, const x86_insn *insn, const x86_ordinary *o)
     return true;
 }
 
-bool x86_counts_zeros(const x86_insn *insn, unsigned bits)
+bool x86_is_misemulated(const x86_insn *insn, unsigned bits)
 {
     x86_decoded d;
     return memchr(insn->bytes, 0xf3, insn->length) &&
            ZYAN_SUCCESS(x86_zydis(insn->bytes, insn->length, bits, &d)) &&
-           (d.insn.mnemonic == ZYDIS_MNEMONIC_LZCNT || d.insn.mnemonic == ZYDIS_MNEMONIC_TZCNT);
+           (d.insn.mnemonic == ZYDIS_MNEMONIC_LZCNT || d.insn.mnemonic == ZYDIS_MNEMONIC_TZCNT ||
+            d.insn.meta.isa_set == ZYDIS_ISA_SET_RDWRFSGS);
 }

@@ -45,7 +45,7 @@ bool x86_check_ordinary(x86 *m, const x86_ordinary *o);
 /* Carries out a kind that is neither OTHER nor PORTABLE. */
 bool x86_run_ordinary(x86 *m, const x86_insn *insn, const x86_ordinary *o);
 
-/* LZCNT and TZCNT, which are BSR and BSF to whatever ignores their prefix. */
-bool x86_counts_zeros(const x86_insn *insn, unsigned bits);
+/* KVM's emulator takes LZCNT and TZCNT for BSR and BSF, and may run RDFSBASE's kind without CR4.FSGSBASE. */
+bool x86_is_misemulated(const x86_insn *insn, unsigned bits);
 
 #endif

@@ -129,6 +129,6 @@ void assist_instruction(persona *p, const x86_insn *insn)
 bool assist_is_needed(const persona *p, const x86_insn *insn)
 {
     const rs_cpu *cpu = &p->model.cpu;
-    return !p->raw && !host_runs_natively(p, cpu) && x86_counts_zeros(insn, rs_code_bits(cpu)) &&
+    return !p->raw && !host_runs_natively(p, cpu) && x86_is_misemulated(insn, rs_code_bits(cpu)) &&
            is_offered(p, x86_study_ordinary(insn, rs_code_bits(cpu)).feature);
 }
