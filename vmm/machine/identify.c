@@ -125,11 +125,9 @@ static const struct signature *find_text(const rs_image *image)
         return NULL;
     size_t instructions = size <= LONGEST_PRINTABLE_CODE && !mark ? count_instructions(text, size) : 0;
     bool has_lines = text[size - 1] == '\n' || (size >= 16 && memchr(text, '\n', size));
-    if (instructions == 1)
-        return NULL;
-    if (is_hex(text, size))
+    if (is_hex(text, size) && (has_lines || instructions != 1))
         return &hex_text;
-    return size > 3 && (has_lines || instructions == 0) ? &source_text : NULL;
+    return size > 3 && instructions != 1 && (has_lines || instructions == 0) ? &source_text : NULL;
 }
 
 const image_loader *image_identify(const rs_image *image, rs_error *error)
