@@ -221,7 +221,7 @@ typedef struct {
 
 typedef enum {
     RS_PACE_FAST,    /* as fast as correctness allows */
-    RS_PACE_GUIDED,  /* the model carries out every entry instruction, and nothing is ever replayed */
+    RS_PACE_GUIDED,  /* the model carries out every entry instruction */
     RS_PACE_STEPPED, /* the same, one instruction at a time: the reference for the other two */
 } rs_pace;
 

@@ -60,7 +60,7 @@ if [ "${RINGSIDE_LAB:-}" = vmx ]; then status_is 0; fi
 if [ "${RINGSIDE_LAB:-}" = svm ]; then status_is 132; fi
 
 check 'exceptions give the statuses that Linux would'
-for case in 0f0b:132 cc:133 f1:133 31c9f7f1:136 cd81:139 f4:139 8a042500000000:139; do
+for case in 0f0b:132 cc:133 f1:133 31c9f7f1:136 cd81:139 f4:139 8a042500000000:139 660ffe042501002000:139; do
     run vmm --cpl=3 --code "${case%:*}"
     status_is "${case#*:}"
 done

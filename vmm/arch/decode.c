@@ -1,7 +1,8 @@
 /* Turns Zydis's view of an instruction into the model's. */
 #include "arch/decode.h"
 
-#include <Zydis/Zydis.h>
+#include "arch/zydis.h"
+
 #include <stdio.h>
 #include <string.h>
 
@@ -9,22 +10,6 @@ enum {
     PREFIX_LOCK = 0xf0,
     PREFIX_DS = 0x3e,
 };
-
-typedef struct {
-    ZydisDecodedInstruction insn;
-    ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
-} decoded;
-
-static ZyanStatus zydis(const uint8_t *bytes, size_t size, unsigned bits, decoded *out)
-{
-    ZydisDecoder decoder;
-    if (bits == 64)
-        ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
-    else
-        ZydisDecoderInit(&decoder, bits == 32 ? ZYDIS_MACHINE_MODE_LEGACY_32 : ZYDIS_MACHINE_MODE_LEGACY_16,
-                         bits == 32 ? ZYDIS_STACK_WIDTH_32 : ZYDIS_STACK_WIDTH_16);
-    return ZydisDecoderDecodeFull(&decoder, bytes, size, &out->insn, out->operands);
-}
 
 bool x86_is_prefix(uint8_t byte, bool is_64)
 {
@@ -34,7 +19,7 @@ bool x86_is_prefix(uint8_t byte, bool is_64)
 
 /* Recognises an instruction that is #UD only for its LOCK prefix or its mode, so that a verdict can name it.
  */
-static const char *decode_invalid(const uint8_t *bytes, size_t size, unsigned bits, decoded *out)
+static const char *decode_invalid(const uint8_t *bytes, size_t size, unsigned bits, x86_decoded *out)
 {
     uint8_t plain[RS_MAX_INSTRUCTION];
     bool locked = false;
@@ -43,9 +28,9 @@ static const char *decode_invalid(const uint8_t *bytes, size_t size, unsigned bi
         locked |= plain[i] == PREFIX_LOCK;
         plain[i] = PREFIX_DS;
     }
-    if (locked && ZYAN_SUCCESS(zydis(plain, size, bits, out)))
+    if (locked && ZYAN_SUCCESS(x86_zydis(plain, size, bits, out)))
         return "A LOCK prefix on this instruction is #UD.";
-    if (!ZYAN_SUCCESS(zydis(plain, size, bits == 64 ? 32 : 64, out)))
+    if (!ZYAN_SUCCESS(x86_zydis(plain, size, bits == 64 ? 32 : 64, out)))
         return NULL;
     if (out->insn.mnemonic == ZYDIS_MNEMONIC_SWAPGS)
         return "SWAPGS exists in 64-bit mode only.";
@@ -57,7 +42,7 @@ static bool is_class(const ZydisDecodedOperand *operand, ZydisRegisterClass clas
     return operand->type == ZYDIS_OPERAND_TYPE_REGISTER && ZydisRegisterGetClass(operand->reg.value) == class;
 }
 
-static x86_op classify_mov(const decoded *d, x86_insn *insn)
+static x86_op classify_mov(const x86_decoded *d, x86_insn *insn)
 {
     const ZydisDecodedOperand *to = &d->operands[0], *from = &d->operands[1];
     insn->segment = insn->reg & 7;
@@ -79,7 +64,7 @@ static x86_op with_segment(x86_insn *insn, unsigned segment, x86_op op)
     return op;
 }
 
-static x86_op classify(const decoded *d, x86_insn *insn)
+static x86_op classify(const x86_decoded *d, x86_insn *insn)
 {
     bool far = d->insn.meta.branch_type == ZYDIS_BRANCH_TYPE_FAR;
     /* clang-format off */
@@ -144,7 +129,7 @@ static x86_op classify(const decoded *d, x86_insn *insn)
     }
 }
 
-static x86_flow find_flow(const decoded *d, unsigned bits, x86_insn *insn)
+static x86_flow find_flow(const x86_decoded *d, unsigned bits, x86_insn *insn)
 {
     switch (d->insn.mnemonic) {
     case ZYDIS_MNEMONIC_UD0:
@@ -192,7 +177,7 @@ static int8_t gpr_of(ZydisRegister reg)
     return (int8_t)(is_gpr ? (int)(wide - ZYDIS_REGISTER_RAX) : X86_NO_REGISTER);
 }
 
-static void add_memory(const decoded *d, const ZydisDecodedOperand *from, x86_insn *insn)
+static void add_memory(const x86_decoded *d, const ZydisDecodedOperand *from, x86_insn *insn)
 {
     bool hidden_stack =
         from->visibility == ZYDIS_OPERAND_VISIBILITY_HIDDEN && gpr_of(from->mem.base) == RS_RSP;
@@ -217,7 +202,7 @@ static void add_memory(const decoded *d, const ZydisDecodedOperand *from, x86_in
         insn->memory[insn->memory_count++] = operand;
 }
 
-static void fill_operands(const decoded *d, x86_insn *insn)
+static void fill_operands(const x86_decoded *d, x86_insn *insn)
 {
     for (unsigned i = 0; i < d->insn.operand_count; i++) {
         const ZydisDecodedOperand *operand = &d->operands[i];
@@ -237,10 +222,10 @@ static void fill_operands(const decoded *d, x86_insn *insn)
 
 bool x86_decode(const uint8_t *bytes, size_t size, unsigned bits, uint64_t rip, x86_insn *insn)
 {
-    decoded d;
+    x86_decoded d;
     size = size < RS_MAX_INSTRUCTION ? size : RS_MAX_INSTRUCTION;
     *insn = (x86_insn){.rip = rip, .op = X86_OP_OTHER, .flow = X86_FLOW_UNKNOWN};
-    ZyanStatus status = zydis(bytes, size, bits, &d);
+    ZyanStatus status = x86_zydis(bytes, size, bits, &d);
     if (status == ZYDIS_STATUS_NO_MORE_DATA && size < RS_MAX_INSTRUCTION)
         return false;
     if (!ZYAN_SUCCESS(status))
@@ -310,9 +295,9 @@ uint64_t x86_operand_offset(const rs_cpu *cpu, const x86_operand *operand)
 
 size_t rs_disassemble(const uint8_t *bytes, size_t size, unsigned bits, uint64_t address, rs_text *out)
 {
-    decoded d;
+    x86_decoded d;
     size = size < RS_MAX_INSTRUCTION ? size : RS_MAX_INSTRUCTION;
-    bool valid = ZYAN_SUCCESS(zydis(bytes, size, bits, &d));
+    bool valid = ZYAN_SUCCESS(x86_zydis(bytes, size, bits, &d));
     if (!valid && !decode_invalid(bytes, size, bits, &d)) {
         *out = (rs_text){"(bad)"};
         return 0;

@@ -119,8 +119,10 @@ void x86_find_stride(const uint8_t *page, unsigned offset, uint64_t rip, unsigne
         memset(e.seen + at, COVERED, insn.length);
         e.seen[at] = STARTS;
         uint64_t next[2];
-        for (unsigned i = successors(&insn, next); i-- > 0;)
+        for (unsigned i = successors(&insn, next); i-- > 0;) {
+            growing.loops |= next[i] <= insn.rip && seen_at(&e, next[i]) == STARTS;
             add_edge(&e, next[i], seals);
+        }
 
         if (e.edge_count <= X86_STRIDE_STOPS) {
             growing.stop_count = e.edge_count;

@@ -23,7 +23,7 @@ typedef struct {
     uint64_t stop[X86_STRIDE_STOPS]; /* offsets in CS */
     uint8_t stop_count, run_count;
     uint16_t instructions; /* 0 if there is no stride from here */
-    bool stores;
+    bool stores, loops;
     struct {
         uint16_t offset, size;
     } run[X86_STRIDE_RUNS];

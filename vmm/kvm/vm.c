@@ -107,9 +107,12 @@ bool vm_supported_cpuid(vm *vm, vm_cpuid *cpuid)
     return VM_IOCTL(vm, vm->kvm, KVM_GET_SUPPORTED_CPUID, cpuid);
 }
 
-bool vm_set_cpuid(vm *vm, const vm_cpuid *cpuid)
+bool vm_set_cpuid(vm *vm, vm_cpuid *cpuid)
 {
-    return VM_IOCTL(vm, vm->vcpu, KVM_SET_CPUID2, cpuid);
+    if (!VM_IOCTL(vm, vm->vcpu, KVM_SET_CPUID2, cpuid))
+        return false;
+    cpuid->count = VM_MAX_CPUID;
+    return VM_IOCTL(vm, vm->vcpu, KVM_GET_CPUID2, cpuid);
 }
 
 uint32_t vm_tsc_khz(vm *vm)

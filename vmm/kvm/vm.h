@@ -43,7 +43,8 @@ void vm_close(vm *vm);
 bool vm_add_vcpu(vm *vm);
 
 bool vm_supported_cpuid(vm *vm, vm_cpuid *cpuid);
-bool vm_set_cpuid(vm *vm, const vm_cpuid *cpuid);
+/* Leaves in `cpuid` what the guest will see: a host that cannot hide a feature adds it. */
+bool vm_set_cpuid(vm *vm, vm_cpuid *cpuid);
 uint32_t vm_tsc_khz(vm *vm);
 
 /* Asks for exits on these MSRs and on emulation failures, and for the other vendor's hypercall to be #UD. */

@@ -103,7 +103,8 @@ void assist_instruction(persona *p, const x86_insn *insn)
 {
     x86 *m = &p->model;
     const rs_cpu before = m->cpu;
-    uint64_t traps = x86_data_breakpoints(m, insn) | (before.rflags & X86_FLAG_TF ? X86_DR6_BS : 0);
+    uint64_t traps =
+        x86_data_breakpoints(m, insn) | m->held_traps | (before.rflags & X86_FLAG_TF ? X86_DR6_BS : 0);
     bool interrupted = false;
     m->refusal = NULL;
     if (carry_out(p, insn, &interrupted)) {

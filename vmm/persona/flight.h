@@ -28,6 +28,8 @@ void guide_advance(persona *p);
 void guide_land(persona *p);
 /* assist.c: the host could not emulate this instruction. */
 void assist_instruction(persona *p, const x86_insn *insn);
+/* Whether the host would emulate it, and get it wrong with no sign. */
+bool assist_is_needed(const persona *p, const x86_insn *insn);
 
 /* survey.c: whether the host can be left to run on from RIP at CPL 3. */
 bool survey_allows_roaming(persona *p);

@@ -28,7 +28,7 @@ static bool is_plain(const void *context, const x86_insn *insn)
 {
     const persona *p = context;
     return host_may_run(p, &p->model.cpu, insn->op, p->options.pace != RS_PACE_FAST) &&
-           !is_breakpoint(p, insn->rip) && !(insn->loads && plants_stops(p));
+           !is_breakpoint(p, insn->rip) && !(insn->loads && plants_stops(p)) && !assist_is_needed(p, insn);
 }
 
 static void launch(persona *p, flight_kind kind, vcpu_debug debug)
@@ -63,6 +63,19 @@ static void launch(persona *p, flight_kind kind, vcpu_debug debug)
     vcpu_put(p->vm, &real);
 }
 
+static void explore(persona *p, const uint8_t *code, uint64_t physical, bool is_volatile, cached_stride *into)
+{
+    const rs_cpu *cpu = &p->model.cpu;
+    x86_stride_rules rules = {is_plain, p, is_volatile};
+    x86_find_stride(code, physical & X86_PAGE_MASK, cpu->rip, rs_code_bits(cpu), &rules, &into->stride);
+    /* A replay repeats part of a trace, so that is risked only for the speed of a loop. */
+    if (p->options.trace && !is_volatile && into->stride.stores && !into->stride.loops) {
+        rules.ends_at_stores = true;
+        x86_find_stride(code, physical & X86_PAGE_MASK, cpu->rip, rs_code_bits(cpu), &rules, &into->stride);
+    }
+    into->may_change_itself = into->stride.stores && !rules.ends_at_stores;
+}
+
 static const x86_stride *find_stride(persona *p, uint64_t physical)
 {
     const rs_cpu *cpu = &p->model.cpu;
@@ -70,20 +83,18 @@ static const x86_stride *find_stride(persona *p, uint64_t physical)
     const uint8_t *code = ram_at(p->ram, page, X86_PAGE_SIZE, false);
     if (!code)
         return NULL;
-    x86_stride_rules rules = {is_plain, p,
-                              p->options.pace != RS_PACE_FAST ||
-                                  (p->guide.volatile_pages >> (page / X86_PAGE_SIZE % 64) & 1)};
-    unsigned context = rs_code_bits(cpu) | rs_cpl(cpu) | rules.ends_at_stores << 2;
+    bool is_volatile = p->guide.volatile_pages >> (page / X86_PAGE_SIZE % 64) & 1;
+    unsigned context = rs_code_bits(cpu) | rs_cpl(cpu) | is_volatile << 2;
     cached_stride *cached = &p->strides[(cpu->rip ^ cpu->rip >> 9) % STRIDE_CACHE];
-    if (cached->generation != p->generation || cached->rip != cpu->rip || cached->page != physical ||
+    if (cached->generation != p->generation || cached->rip != cpu->rip || cached->physical != physical ||
         cached->context != context || !x86_stride_intact(&cached->stride, code)) {
         cached->generation = p->generation;
         cached->rip = cpu->rip;
-        cached->page = physical;
+        cached->physical = physical;
         cached->context = context;
-        x86_find_stride(code, physical - page, cpu->rip, rs_code_bits(cpu), &rules, &cached->stride);
+        explore(p, code, physical, is_volatile, cached);
     }
-    p->flight.stride_page = rules.ends_at_stores ? UINT64_MAX : page;
+    p->flight.stride_page = cached->may_change_itself ? page : UINT64_MAX;
     return cached->stride.instructions > (plants_stops(p) ? 1 : 0) ? &cached->stride : NULL;
 }
 
@@ -180,6 +191,8 @@ static void take_one_instruction(persona *p)
             outcome_refuse(p, "%s", m->refusal);
         else
             outcome_deliver(p, m->fault, X86_FAULT, RS_BY_VMM);
+    } else if (assist_is_needed(p, insn)) {
+        assist_instruction(p, insn);
     } else if (!x86_is_modelled(&m->cpu, insn)) {
         p->flight.watched = x86_data_breakpoints(m, insn);
         launch(p, FLIGHT_STEP, (vcpu_debug){0});

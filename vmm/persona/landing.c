@@ -1,4 +1,5 @@
 /* The end of a sheltered flight: takes the shelter away again, and deals with whatever it caught. */
+#include "arch/ordinary.h"
 #include "persona/flight.h"
 
 enum {
@@ -27,7 +28,7 @@ static bool remove_stops(persona *p)
     for (unsigned i = f->patch_count; i-- > 0;)
         if (*f->patch[i].at == INT3)
             *f->patch[i].at = f->patch[i].was;
-    return f->kind != FLIGHT_STRIDE || !f->stride->stores || f->stride_page == UINT64_MAX ||
+    return f->kind != FLIGHT_STRIDE || f->stride_page == UINT64_MAX ||
            x86_stride_intact(f->stride, ram_at(p->ram, f->stride_page, X86_PAGE_SIZE, false));
 }
 
@@ -160,7 +161,9 @@ static void take_fault(persona *p, const catch *c)
         insn.flow != X86_FLOW_NONE) {
         if ((insn.memory_count > 0 && ram_attach_all(p->ram)) || attached != p->ram->attached)
             return;
-        if (!host_runs_natively(p, &m->cpu)) {
+        bool may_hide_fault =
+            insn.has_modrm_memory && x86_study_ordinary(&insn, 64).kind == X86_ORDINARY_PORTABLE;
+        if (!host_runs_natively(p, &m->cpu) || may_hide_fault) {
             assist_instruction(p, &insn);
             return;
         }
@@ -203,8 +206,7 @@ static void take_shutdown(persona *p)
     x86 *m = &p->model;
     uint64_t handler = 0;
     bool own_stack = false;
-    if (p->flight.kind == FLIGHT_STRIDE && p->options.pace == RS_PACE_FAST &&
-        p->guide.volatile_pages != UINT64_MAX) {
+    if (p->flight.kind == FLIGHT_STRIDE && !p->options.trace && p->guide.volatile_pages != UINT64_MAX) {
         p->guide.volatile_pages = UINT64_MAX; /* short strides, to end as near to the cause as can be */
         p->stop = STOP_REPLAY;
     } else if (!x86_find_handler(m, X86_DF, &handler, &own_stack) && m->refusal) {

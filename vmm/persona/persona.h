@@ -42,7 +42,7 @@ typedef struct {
     x86_insn insn;    /* of a step */
     unsigned watched; /* the guest's data breakpoints that the step meets */
     const x86_stride *stride;
-    uint64_t stride_page; /* physical */
+    uint64_t stride_page; /* physical, if the stride could change its own code, and otherwise all ones */
     struct {
         uint8_t *at, was;
     } patch[X86_STRIDE_STOPS];
@@ -52,7 +52,8 @@ typedef struct {
 #define STRIDE_CACHE 512
 
 typedef struct {
-    uint64_t rip, page;
+    uint64_t rip, physical;
+    bool may_change_itself;
     unsigned context, generation;
     x86_stride stride;
 } cached_stride;

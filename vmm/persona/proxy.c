@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-#define FIRST_PAGE 13 /* of the annex; the shelter leaves these free */
+#define FIRST_PAGE SHELTER_SPARE_PAGE
 
 /* Linear and, from FIRST_PAGE, physical. The first page is the page table of every level. */
 enum {

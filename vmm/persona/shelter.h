@@ -10,7 +10,9 @@
 #include "kvm/ram.h"
 #include "persona/shelter_code.h"
 
-#define SHELTER_ROOTS 128
+#define SHELTER_ROOTS      128
+/* The first of three pages of the annex that the shelter leaves free. */
+#define SHELTER_SPARE_PAGE 13
 
 typedef struct {
     uint64_t source; /* the guest's table */
