@@ -54,3 +54,12 @@ foreach(file ${tests})
     add_lab_tests(${name} ${command})
   endif()
 endforeach()
+
+# What scripts/speed measures with. No test is ever timed.
+add_executable(bare speed/bare.c)
+target_include_directories(bare PRIVATE ${PROJECT_SOURCE_DIR}/include)
+if(NOT RINGSIDE_SANITIZE)
+  target_link_options(bare PRIVATE -static)
+endif()
+add_executable(race speed/race.c)
+target_link_libraries(race PRIVATE ringside)

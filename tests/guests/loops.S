@@ -4,6 +4,11 @@
  */
 #include "own_tables.h"
 
+#ifdef TURNS
+	mov r8, TURNS
+	mov r9d, BODY
+	mov r10d, CPL
+#endif
 	set_gate X86_BP, on_int, IDT, 0xee00
 	set_msr X86_MSR_LSTAR, on_syscall
 	mov rbx, [bodies + r9 * 8]
