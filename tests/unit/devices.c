@@ -193,6 +193,27 @@ static void only_the_right_values_end_the_run(void **state)
     assert_int_equal(b->devices.state.exit_value, 7);
 }
 
+static void the_test_memory_is_one_page(void **state)
+{
+    static const struct {
+        uint64_t address, read_back;
+    } places[] = {{0xff000ff8, 42}, {0xff001000, UINT64_MAX}, {0xfefffff8, UINT64_MAX}};
+    for (size_t i = 0; i < sizeof places / sizeof *places; i++) {
+        uint64_t value = 42;
+        vcpu_exit exit = {.reason = RS_EXIT_MMIO,
+                          .is_write = true,
+                          .address = places[i].address,
+                          .size = 8,
+                          .count = 1,
+                          .data = (uint8_t *)&value};
+        devices_access(&((bench *)*state)->devices, &exit);
+        value = 0;
+        exit.is_write = false;
+        devices_access(&((bench *)*state)->devices, &exit);
+        assert_int_equal(value, places[i].read_back);
+    }
+}
+
 #define ON_BENCH(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)
 
 int main(void)
@@ -206,6 +227,7 @@ int main(void)
         ON_BENCH(fw_cfg_counts_one_processor_and_the_ram),
         ON_BENCH(the_clock_tells_the_year_in_bcd_or_binary),
         ON_BENCH(only_the_right_values_end_the_run),
+        ON_BENCH(the_test_memory_is_one_page),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

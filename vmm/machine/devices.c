@@ -5,6 +5,8 @@
 
 #include <string.h>
 
+#define TEST_MEMORY 0xff000000
+
 static void write_console(devices *d, unsigned offset, uint32_t value)
 {
     (void)offset;
@@ -133,7 +135,7 @@ static uint32_t read_config(devices *d, unsigned offset)
     return items[s->config_key] >> 8 * s->config_offset++ & UINT8_MAX;
 }
 
-/* These three are the parts of QEMU's pc-testdev that kvm-unit-tests checks. */
+/* These four are the parts of QEMU's pc-testdev that kvm-unit-tests checks. */
 static void write_test_register(devices *d, unsigned offset, uint32_t value)
 {
     (void)offset;
@@ -148,6 +150,16 @@ static uint32_t read_test_register(devices *d, unsigned offset)
 static void write_irq_line(devices *d, unsigned offset, uint32_t value)
 {
     vm_set_irq(d->vm, offset, value != 0);
+}
+
+static bool access_test_memory(devices *d, const vcpu_exit *exit)
+{
+    uint64_t offset = exit->address - TEST_MEMORY;
+    if (exit->reason != RS_EXIT_MMIO || offset > sizeof d->state.test_memory - exit->size)
+        return false;
+    uint8_t *bytes = d->state.test_memory + offset;
+    memcpy(exit->is_write ? bytes : exit->data, exit->is_write ? exit->data : bytes, exit->size);
+    return true;
 }
 
 static const struct port {
@@ -181,6 +193,8 @@ static const struct port *find_port(uint64_t number)
 
 void devices_access(devices *d, const vcpu_exit *exit)
 {
+    if (access_test_memory(d, exit))
+        return;
     const struct port *port = exit->reason == RS_EXIT_IO ? find_port(exit->address) : NULL;
     if (!port || !(exit->is_write ? port->write != NULL : port->read != NULL)) {
         if (!exit->is_write)

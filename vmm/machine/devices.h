@@ -13,6 +13,7 @@ typedef struct {
     uint16_t config_key; /* of fw_cfg */
     uint8_t config_offset;
     uint32_t test_register;
+    uint8_t test_memory[X86_PAGE_SIZE];
     bool exited;
     uint32_t exit_value;
     bool builtin_called;

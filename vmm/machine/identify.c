@@ -135,12 +135,12 @@ const image_loader *image_identify(const rs_image *image, rs_error *error)
     /* An archive shows the header of the kernel in it, so signatures come first. QEMU prefers version 1. */
     bool is_elf = image_is_elf(image);
     const struct signature *other = is_elf ? NULL : find_signature(image);
-    const multiboot_version *const versions[] = {&multiboot1, &multiboot2};
+    const multiboot_version *const versions[] = {&multiboot1, &multiboot2, NULL};
     size_t offset = 0;
-    for (size_t i = 0; (!other || other == &portable_executable) && i < COUNT_OF(versions); i++)
+    for (size_t i = 0; (!other || other == &portable_executable) && versions[i]; i++)
         if (multiboot_find_header(image, versions[i], &offset))
             return versions[i]->loader;
-    for (size_t i = 0; !other && i < COUNT_OF(versions); i++)
+    for (size_t i = 0; !other && versions[i]; i++)
         if (!multiboot_check_near_miss(image, versions[i], error))
             return NULL;
     if (is_elf)

@@ -1,8 +1,6 @@
 /* Getting an image's bytes from a file, a pipe or memory, and choosing its loader. */
 #include "machine/image.h"
 
-#include "arch/state.h"
-
 #include <errno.h>
 #include <fcntl.h>
 #include <libelf.h>
@@ -95,10 +93,10 @@ static bool read_file(rs_image *image, int fd, rs_error *error)
 static const image_loader *choose_loader(const rs_image *image, rs_loader id, rs_error *error)
 {
     static const image_loader *const loaders[] = {&flat_loader, &elf_loader, &multiboot1_loader,
-                                                  &multiboot2_loader};
+                                                  &multiboot2_loader, NULL};
     if (id == RS_LOADER_AUTO)
         return image_identify(image, error);
-    for (size_t i = 0; i < COUNT_OF(loaders); i++)
+    for (size_t i = 0; loaders[i]; i++)
         if (loaders[i]->id == id)
             return loaders[i];
     rs_fail(error, "there is no loader number %d", (int)id);
@@ -137,7 +135,7 @@ rs_image *rs_image_from_bytes(const char *name, const void *bytes, size_t size, 
         return NULL;
     bool filled = size <= IMAGE_MAX_SIZE ? (image->bytes = malloc(size + 1)) || unreadable(image, error)
                                          : too_large(image, error);
-    if (filled && size > 0) {
+    if (image->bytes && size > 0) {
         memcpy(image->bytes, bytes, size);
         image->size = size;
     }
