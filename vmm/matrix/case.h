@@ -13,7 +13,7 @@ typedef struct {
 extern const matrix_code code_syscall, code_sysret, code_sysretq, code_sysenter, code_sysexit, code_sysexitq,
     code_int, code_int3, code_into, code_icebp, code_call_far, code_jmp_far, code_retf, code_retfq, code_iret,
     code_iretq, code_vmcall, code_vmmcall, code_cli, code_sti, code_popf, code_swapgs, code_rdmsr, code_wrmsr,
-    code_cpuid, code_nop, code_push, code_ud2;
+    code_cpuid, code_nop, code_stack_store, code_ud2;
 
 typedef struct matrix_scene matrix_scene;
 typedef struct matrix_prediction matrix_prediction;
@@ -31,6 +31,7 @@ enum {
 #define MATRIX_MODES 3
 #define MATRIX_CPLS  4
 #define IN_64        (1 << RS_MODE_64)
+#define IN_32        (1 << RS_MODE_COMPAT | 1 << RS_MODE_LEGACY)
 #define IN_LONG      (IN_64 | 1 << RS_MODE_COMPAT)
 #define IOPL(level)  ((level) << 12)
 /* The access byte of a gate. */
@@ -82,8 +83,9 @@ typedef struct {
     const char *name;
     const char *entry; /* as rs_entry_name has it, or NULL */
     const matrix_code *code;
-    bool wide;  /* it has REX.W, so it exists in 64-bit mode only */
-    bool jumps; /* it has a target, which is set apart from the next instruction */
+    unsigned modes; /* as for a condition */
+    bool wide;      /* it has REX.W */
+    bool jumps;     /* it has a target, which is set apart from the next instruction */
     uint8_t vector;
     matrix_field shows;
     matrix_arranger *arrange;

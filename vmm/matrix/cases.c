@@ -40,8 +40,8 @@ static const matrix_condition syscall_return[] = {
 };
 
 static const matrix_condition stale_stack[] = {
-    {"null-ss-push", "SS is null, as after an interrupt, and a 32-bit PUSH follows", IN_64,
-     .kernel_only = true, .null_ss = true, .then = &code_push, .then_rule = rule_push},
+    {"null-ss", "SS is null, as after an interrupt, and 32-bit code then uses the stack", IN_64,
+     .kernel_only = true, .null_ss = true, .then = &code_stack_store, .then_rule = rule_stack_store},
     {0},
 };
 
@@ -167,13 +167,13 @@ const matrix_instruction matrix_instructions[] = {
      .conditions = {basic, stepped, syscall_entry}},
     {"sysret", "sysret", &code_sysret, .jumps = true, .arrange = arrange_sysret, .rule = rule_sysret,
      .conditions = {basic, stepped, syscall_return, stale_stack}},
-    {"sysretq", "sysret", &code_sysretq, .wide = true, .jumps = true, .arrange = arrange_sysret,
+    {"sysretq", "sysret", &code_sysretq, IN_64, .wide = true, .jumps = true, .arrange = arrange_sysret,
      .rule = rule_sysret, .conditions = {basic, stepped, syscall_return}},
     {"sysenter", "sysenter", &code_sysenter, .rule = rule_sysenter,
      .conditions = {basic, stepped, sysenter_msrs}},
     {"sysexit", "sysexit", &code_sysexit, .jumps = true, .arrange = arrange_sysexit, .rule = rule_sysexit,
      .conditions = {basic, stepped, sysenter_msrs, sysexit_operands}},
-    {"sysexitq", "sysexit", &code_sysexitq, .wide = true, .jumps = true, .arrange = arrange_sysexit,
+    {"sysexitq", "sysexit", &code_sysexitq, IN_64, .wide = true, .jumps = true, .arrange = arrange_sysexit,
      .rule = rule_sysexit, .conditions = {basic, stepped, sysenter_msrs, sysexit_operands}},
     {"int", "int", &code_int, .vector = RS_VECTOR_OPEN, .arrange = arrange_interrupt, .rule = rule_int,
      .conditions = {basic, stepped, interrupt_gates, idt_limit}},
@@ -193,11 +193,12 @@ const matrix_instruction matrix_instructions[] = {
      .conditions = {basic, stepped, destinations, pointer_sizes}},
     {"retf", "ret-far", &code_retf, .jumps = true, .arrange = arrange_retf, .rule = rule_retf,
      .conditions = {basic, stepped, destinations, return_frames}},
-    {"retfq", "ret-far", &code_retfq, .wide = true, .jumps = true, .arrange = arrange_retf, .rule = rule_retf,
-     .conditions = {basic, stepped, destinations, return_frames}},
-    {"iret", "iret", &code_iret, .jumps = true, .arrange = arrange_iret, .rule = rule_iret,
+    {"retfq", "ret-far", &code_retfq, IN_64, .wide = true, .jumps = true, .arrange = arrange_retf,
+     .rule = rule_retf, .conditions = {basic, stepped, destinations, return_frames}},
+    {"iret", "iret", &code_iret, IN_32, .jumps = true, .arrange = arrange_iret, .rule = rule_iret,
      .conditions = {basic, stepped, destinations, return_frames, loaded_flags, nested_task}},
-    {"iretq", "iret", &code_iretq, .wide = true, .jumps = true, .arrange = arrange_iret, .rule = rule_iret,
+    {"iretq", "iret", &code_iretq, IN_64, .wide = true, .jumps = true, .arrange = arrange_iret,
+     .rule = rule_iret,
      .conditions = {basic, stepped, destinations, return_frames, loaded_flags, nested_task}},
     {"vmcall", "vmcall", &code_vmcall, .rule = rule_vmcall, .conditions = {basic}},
     {"vmmcall", "vmmcall", &code_vmmcall, .rule = rule_vmmcall, .conditions = {basic}},

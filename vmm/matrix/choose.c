@@ -56,11 +56,13 @@ static void consider(chooser *c, const matrix_place *place)
 
 static void spell_out(chooser *c, const matrix_instruction *instruction, const matrix_condition *condition)
 {
-    for (rs_mode mode = 0; mode < (instruction->wide ? 1 : MATRIX_MODES); mode++)
-        for (unsigned cpl = 0;
-             is_in(condition->modes, mode) && cpl < (condition->kernel_only ? 1 : MATRIX_CPLS); cpl++)
+    for (rs_mode mode = 0; mode < MATRIX_MODES; mode++) {
+        if (!is_in(instruction->modes, mode) || !is_in(condition->modes, mode))
+            continue;
+        for (unsigned cpl = 0; cpl < (condition->kernel_only ? 1 : MATRIX_CPLS); cpl++)
             for (rs_vendor vendor = RS_VENDOR_INTEL; vendor <= RS_VENDOR_AMD; vendor++)
                 consider(c, &(matrix_place){vendor, mode, cpl, instruction, condition});
+    }
 }
 
 bool matrix_choose(matrix *m, const matrix_filter *filter, rs_error *error)

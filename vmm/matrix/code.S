@@ -36,7 +36,7 @@ code_\name:
 	code wrmsr, wrmsr
 	code cpuid, cpuid
 	code nop, nop
-	code push, push rax
+	code stack_store, mov [rsp], eax
 	code ud2, ud2
 	.code32
 	code into, into

@@ -40,7 +40,7 @@ void predict_jump(matrix_prediction *p, uint16_t cs, uint64_t rip);
 void predict_kernel_stack(matrix_prediction *p);
 bool is_canonical(uint64_t address);
 
-matrix_rule rule_syscall, rule_sysret, rule_sysenter, rule_sysexit, rule_push;
+matrix_rule rule_syscall, rule_sysret, rule_sysenter, rule_sysexit, rule_stack_store;
 matrix_rule rule_int, rule_into, rule_icebp, rule_then_int, rule_call_gate, rule_jmp_gate, rule_call_far,
     rule_jmp_far, rule_retf, rule_iret;
 matrix_rule rule_vmcall, rule_vmmcall, rule_cli, rule_sti, rule_popf, rule_swapgs, rule_rdmsr, rule_wrmsr,

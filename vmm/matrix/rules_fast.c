@@ -57,12 +57,10 @@ void rule_sysret(matrix_prediction *p)
 }
 
 /* In 32-bit code, after SYSRET. */
-void rule_push(matrix_prediction *p)
+void rule_stack_store(matrix_prediction *p)
 {
     if (p->stack_unusable)
         predict_fault(p, X86_SS, 0, "AMD's SYSRET keeps the cached null SS, which 32-bit code cannot use.");
-    else
-        p->now[FIELD_RSP] -= 4;
 }
 
 static bool has_sysenter(matrix_prediction *p)

@@ -1,0 +1,19 @@
+/* The text files that a sweep reads: a list of images, and expectations. */
+#ifndef SWEEP_LINES_H
+#define SWEEP_LINES_H
+
+#include <ringside/ringside.h>
+
+typedef struct {
+    const char *name; /* for messages */
+    char *bytes, *at, *end;
+    bool has_nul;
+    size_t number; /* of the line that was taken last */
+} line_file;
+
+/* Reads all of a file; "-" is standard input. The caller frees `bytes`, whether or not it succeeds. */
+bool lines_read(line_file *file, const char *path, rs_error *error);
+/* The next line, ended in place, or NULL. If the file has a NUL, those are its only line ends. */
+char *lines_next(line_file *file);
+
+#endif
