@@ -58,12 +58,13 @@ peak_memory() {
 }
 
 check 'memory is flat over 10,000 images, in every format'
+printf '\017\064' >sysenter.bin
 for format in text json tap junit csv markdown; do
     # shellcheck disable=SC2046 # each name is a word
-    few=$(peak_memory --format=$format $(yes noisy.bin | head -n 500))
+    few=$(peak_memory --format=$format $(yes sysenter.bin | head -n 500))
     # shellcheck disable=SC2046
-    many=$(peak_memory --format=$format $(yes noisy.bin | head -n 10000))
-    assert [ "$(grep -c noisy.bin result)" -eq 10000 ]
+    many=$(peak_memory --format=$format $(yes sysenter.bin | head -n 10000))
+    assert [ "$(grep -c sysenter.bin result)" -eq 10000 ]
     assert [ "$many" -lt $((few + 6000)) ]
 done
 

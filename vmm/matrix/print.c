@@ -64,7 +64,7 @@ static void print_totals(FILE *out, const matrix *m)
         for (size_t reason = 0; reason < RS_EXIT_REASONS; reason++)
             exits[reason] += cell->exits[reason];
     }
-    fprintf(out, "%s%zu of %zu cells as expected%s%s. Decided by cpu %zu, kvm %zu, vmm %zu.\nExits: %s.\n",
+    fprintf(out, "%s%zu of %zu cells as expected%s%s.\nDecided by cpu %zu, kvm %zu, vmm %zu.\nExits: %s.\n",
             text_style_code(out, unexpected ? STYLE_BAD : STYLE_GOOD), m->count - unexpected, m->count,
             text_style_code(out, STYLE_PLAIN), m->raw ? ", uncorrected" : "", by[RS_BY_CPU], by[RS_BY_KVM],
             by[RS_BY_VMM], words_for_exits(exits).text);
@@ -81,7 +81,7 @@ static void print_overview(FILE *out, const matrix *m, matrix_view view)
     }
     print_totals(out, m);
     fprintf(out, "* The vendors differ. %s--list shows each cell.\nOne in full: %s\n",
-            view == VIEW_DIFFERENCES ? "--all shows the other rows too, and " : "",
+            view == VIEW_DIFFERENCES ? "--all shows the other rows, and " : "",
             cell_command(m, example).text);
 }
 
