@@ -47,7 +47,8 @@ static void feed(gdb_stub *stub, const char *bytes, size_t size)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    gdb_stub stub = {.bits = size % 2 ? 32 : 64, .read = read_memory, .write = write_memory, .stop_reply = "S05"};
+    gdb_stub stub = {
+        .bits = size % 2 ? 32 : 64, .read = read_memory, .write = write_memory, .stop_reply = "S05"};
     memset(memory, 0, sizeof memory);
     feed(&stub, (const char *)data, size);
 

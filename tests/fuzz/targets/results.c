@@ -12,7 +12,8 @@ static void check_page(const result_file *result)
     size_t size = 0;
     FILE *out = open_memstream(&page, &size);
     require(out);
-    page_print(out, (const result_file[]){*result, *result}, 1 + (result->arm_count + result->cell_count) % 2);
+    page_print(out, (const result_file[]){*result, *result},
+               1 + (result->arm_count + result->cell_count) % 2);
     require(fclose(out) == 0 && strlen(page) == size);
     require(strstr(page, "</html>") && !strstr(page, "<script") && !strchr(page, '\033'));
     free(page);
