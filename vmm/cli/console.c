@@ -18,10 +18,6 @@
 void stdio_console_open(stdio_console *c, bool keeps, bool is_traced)
 {
     struct stat out, err;
-    /* The number of a closed stream would go to the next file opened, and the guest's text with it. */
-    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
-        if (fcntl(fd, F_GETFD) < 0)
-            open("/dev/null", O_RDONLY);
     *c =
         (stdio_console){.shares_stderr = fstat(STDOUT_FILENO, &out) == 0 && fstat(STDERR_FILENO, &err) == 0 &&
                                          out.st_dev == err.st_dev && out.st_ino == err.st_ino,

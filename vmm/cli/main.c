@@ -1,8 +1,10 @@
 /* The command table. */
 #include "cli/cli.h"
 
+#include <fcntl.h>
 #include <signal.h>
 #include <string.h>
+#include <unistd.h>
 
 static const cli_command *const commands[] = {
     &run_command, &matrix_command, &sweep_command, &bench_command, &report_command, &host_command,
@@ -27,6 +29,10 @@ static const cli_command *find_command(const char *name)
 
 int main(int argc, char **argv)
 {
+    /* The number of a closed stream would go to the next file opened, and the guest's text with it. */
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+        if (fcntl(fd, F_GETFD) < 0)
+            open("/dev/null", O_RDONLY);
     /* A closed pipe or a file at its size limit is then an error to report. */
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);

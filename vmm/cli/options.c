@@ -89,8 +89,8 @@ static bool set_pace(void *settings, const char *value, rs_error *error)
 }
 
 const cli_option guest_options[] = {
-    {"cpl", "N", "the CPL at which a flat image starts (default 0)", set_cpl},
-    {"mode", "64|compat|legacy", "the mode in which a flat image starts (default 64)", set_mode},
+    {"cpl", "N", "the CPL at which the guest starts (default 0)", set_cpl},
+    {"mode", "64|compat|legacy", "the mode in which the guest starts (default 64)", set_mode},
     {"loader", "KIND", "auto, flat, elf, multiboot or multiboot2 (auto: by content)", set_loader},
     {"timeout", "SECONDS", "give up after this long (default 10; 0 is never)", set_timeout},
     {"pace", "PACE", "fast, guided or stepped: how closely the VMM follows the guest", set_pace},

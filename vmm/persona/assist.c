@@ -2,8 +2,6 @@
 #include "persona/flight.h"
 #include "persona/proxy.h"
 
-#define CANNOT "KVM has to emulate this instruction here, and cannot"
-
 /* A memory operand, as far as the guest may touch it. */
 typedef struct {
     uint64_t linear;
@@ -44,7 +42,7 @@ static bool copy_in(persona *p, const x86_insn *insn, const x86_ordinary *o, ope
     into->copy = proxy_operand(p, into->linear, into->size);
     return x86_read(m, into->linear, into->copy, into->size, access) &&
            (x86_peek(m, into->linear, into->copy, into->size) == into->size ||
-            x86_refuse(m, CANNOT "; its operand is not in RAM"));
+            x86_refuse(m, "KVM cannot emulate this instruction, and its operand is not in RAM"));
 }
 
 /*
@@ -77,9 +75,9 @@ static bool run_by_proxy(persona *p, const x86_insn *insn, const x86_ordinary *o
         if (m->fault.vector != X86_PF)
             return false;
         m->fault = memory.beyond;
-        return memory.beyond.vector ? false : x86_refuse(m, CANNOT);
+        return memory.beyond.vector ? false : x86_refuse(m, outcome_cannot_emulate(p));
     default:
-        return x86_refuse(m, CANNOT);
+        return x86_refuse(m, outcome_cannot_emulate(p));
     }
 }
 
@@ -96,7 +94,8 @@ static bool carry_out(persona *p, const x86_insn *insn, bool *interrupted)
     if (insn->privileged && rs_cpl(&m->cpu) > 0)
         return x86_fault(m, X86_GP, 0, NULL);
     return x86_check_ordinary(m, &o) &&
-           (o.kind == X86_ORDINARY_PORTABLE ? run_by_proxy(p, insn, &o, interrupted) : x86_refuse(m, CANNOT));
+           (o.kind == X86_ORDINARY_PORTABLE ? run_by_proxy(p, insn, &o, interrupted)
+                                            : x86_refuse(m, outcome_cannot_emulate(p)));
 }
 
 void assist_instruction(persona *p, const x86_insn *insn)

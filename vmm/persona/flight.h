@@ -4,6 +4,11 @@
 
 #include "persona/persona.h"
 
+enum {
+    INT3 = 0xcc,
+    ICEBP = 0xf1,
+};
+
 /* probe.c */
 bool probe_host(persona *p);
 
@@ -53,6 +58,7 @@ void outcome_deliver(persona *p, rs_fault event, x86_event_kind kind, rs_decider
 void outcome_deliver_debug(persona *p, uint64_t causes);
 void outcome_take_events(persona *p);
 void outcome_refuse(persona *p, const char *format, ...) __attribute__((format(printf, 2, 3)));
+const char *outcome_cannot_emulate(const persona *p);
 /* Refuses for an exit that leaves the guest no way on. */
 void outcome_dead_end(persona *p);
 

@@ -1,10 +1,6 @@
 /* Guided flights: looks at the next instruction, and lets the host run only as far as is known to be safe. */
 #include "persona/flight.h"
 
-enum {
-    INT3 = 0xcc
-};
-
 static bool is_native_user(const persona *p)
 {
     return p->host.emulates_ring0 && host_runs_natively(p, &p->model.cpu);

@@ -2,10 +2,6 @@
 #include "arch/ordinary.h"
 #include "persona/flight.h"
 
-enum {
-    INT3 = 0xcc
-};
-
 /* What the shelter caught. */
 typedef struct {
     bool caught;
@@ -42,6 +38,8 @@ static void adopt_registers(persona *p, const rs_cpu *real, const rs_frame *fram
                     (frame->rip == cpu->rip ? X86_FLAG_RF : 0);
     rs_frame adopted = *frame;
     adopted.rflags = (frame->rflags & ~(kept | X86_FLAG_RF)) | (cpu->rflags & kept);
+    adopted.rflags |=
+        f->native_user ? cpu->rflags & X86_FLAG_NT : 0; /* such a host clears it on the way in */
     if (f->kind != FLIGHT_ROAM) {
         adopted.cs = cpu->segment[RS_CS].selector;
         adopted.ss = cpu->segment[RS_SS].selector;
@@ -120,7 +118,7 @@ static bool is_planted_stop(const persona *p, uint64_t rip)
 static bool undo_syscall(persona *p, const rs_cpu *before)
 {
     rs_cpu *cpu = &p->model.cpu;
-    uint64_t kept = X86_FLAG_IF | X86_FLAG_IOPL;
+    uint64_t kept = X86_FLAG_IF | X86_FLAG_IOPL | (before->rflags & X86_FLAG_NT);
     uint16_t opcode = 0;
     if (x86_peek(&p->model, cpu->gpr[RS_RCX] - 2, &opcode, 2) != 2 || opcode != 0x050f)
         return false;
@@ -134,12 +132,15 @@ static bool undo_syscall(persona *p, const rs_cpu *before)
 }
 
 /* INT3, INT 3, INT 4 and ICEBP are caught after they have run, but the guest's own gates must judge them. */
-static void undo_trap(persona *p, uint8_t vector)
+static void take_trap(persona *p, uint8_t vector)
 {
     rs_cpu *cpu = &p->model.cpu;
     uint8_t last = 0;
     x86_peek(&p->model, cpu->rip - 1, &last, 1);
-    cpu->rip -= last == vector ? 2 : 1;
+    if (vector == X86_DB && (last != ICEBP || (cpu->rflags & X86_FLAG_TF)))
+        outcome_deliver_debug(p, X86_DR6_BS);
+    else
+        cpu->rip -= last == vector ? 2 : 1;
 }
 
 static void take_fault(persona *p, const catch *c)
@@ -190,10 +191,8 @@ static void take_event(persona *p, const catch *c, const rs_cpu *before, const r
         finish_step(p, before, real);
     } else if (vector == X86_BP && is_planted_stop(p, cpu->rip - 1)) {
         cpu->rip--;
-    } else if (vector == X86_DB && (cpu->rflags & X86_FLAG_TF)) {
-        outcome_deliver_debug(p, X86_DR6_BS);
     } else if (f->kind == FLIGHT_ROAM && (vector == X86_DB || vector == X86_BP || vector == X86_OF)) {
-        undo_trap(p, vector);
+        take_trap(p, vector);
     } else if (f->kind != FLIGHT_ROAM || cpu->rip != shelter_unmapped_address(&p->shelter) ||
                !undo_syscall(p, before)) {
         take_fault(p, c);
@@ -270,29 +269,33 @@ static bool may_have_run_new_code(persona *p)
            (sites_refresh(&p->sites, p->ram) & p->relied);
 }
 
+/* Deals with a flight whose registers are of no use. */
+static bool is_lost(persona *p)
+{
+    const flight *f = &p->flight;
+    if (!remove_stops(p)) {
+        p->guide.volatile_pages |= UINT64_C(1) << (f->stride_page / X86_PAGE_SIZE % 64);
+        p->stop = STOP_REPLAY;
+    } else if (!shelter_is_intact(&p->shelter)) {
+        outcome_refuse(p, "the guest wrote over the VMM's own pages at physical address %#x",
+                       (unsigned)RAM_ANNEX);
+    } else if (f->kind == FLIGHT_ROAM && may_have_run_new_code(p)) {
+        p->stop = STOP_REPLAY;
+    } else if (!p->exit.interrupted && p->exit.reason == RS_EXIT_SHUTDOWN) {
+        take_shutdown(p);
+    }
+    return p->stop != STOP_NONE;
+}
+
 void guide_land(persona *p)
 {
     flight *f = &p->flight;
     const rs_cpu before = p->model.cpu;
     x86 real = {.memory = {map_with_annex, p->ram}, .physical_bits = p->model.physical_bits, .dry = true};
     vcpu_get(p->vm, &real.cpu);
-    if (!remove_stops(p)) {
-        p->guide.volatile_pages |= UINT64_C(1) << (f->stride_page / X86_PAGE_SIZE % 64);
-        p->stop = STOP_REPLAY;
-        return;
-    }
-    if (!shelter_is_intact(&p->shelter)) {
-        outcome_refuse(p, "the guest wrote over the VMM's own pages at physical address %#x",
-                       (unsigned)RAM_ANNEX);
-        return;
-    }
     catch c = {.tables_changed = shelter_leave(&p->shelter, &p->model)};
-    if (f->kind == FLIGHT_ROAM && may_have_run_new_code(p)) {
-        p->stop = STOP_REPLAY;
-        return;
-    }
-    if (!p->exit.interrupted && p->exit.reason == RS_EXIT_SHUTDOWN) {
-        take_shutdown(p);
+    if (is_lost(p)) {
+        observe_exit(p);
         return;
     }
 

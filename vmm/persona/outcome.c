@@ -14,6 +14,17 @@ void outcome_refuse(persona *p, const char *format, ...)
     p->stop = STOP_REFUSED;
 }
 
+const char *outcome_cannot_emulate(const persona *p)
+{
+    if (!host_runs_natively(p, &p->model.cpu))
+        return "this host's KVM has to emulate all but 64-bit CPL 3, and cannot emulate this instruction; "
+               "run it at CPL 3, or on "
+               "another host (scripts/lab vmx is one)";
+    return "KVM cannot emulate this instruction's access outside RAM; check its operand, and the stack and "
+           "tables if it raised an "
+           "exception";
+}
+
 void outcome_dead_end(persona *p)
 {
     x86_insn insn;
@@ -22,7 +33,10 @@ void outcome_dead_end(persona *p)
     if (!x86_fetch(&p->model, p->model.cpu.rip, &insn) && p->model.refusal)
         outcome_refuse(p, "%s", p->model.refusal);
     else if (p->exit.reason == RS_EXIT_EMULATION_FAILURE)
-        outcome_refuse(p, "KVM has to emulate this instruction here, and cannot");
+        outcome_refuse(p, "%s", outcome_cannot_emulate(p));
+    else if (p->exit.reason == RS_EXIT_FAILED_ENTRY && detail == 0)
+        outcome_refuse(p, "KVM will not enter the guest in this state (failed entry); its control registers "
+                          "are inconsistent");
     else if (p->exit.reason == RS_EXIT_FAILED_ENTRY)
         outcome_refuse(p,
                        "the host will not enter the guest in this state (failed entry, reason %#" PRIx64

@@ -21,9 +21,12 @@ static native_fate fate_of(const persona *p, const x86_insn *insn)
     case X86_OP_RET:
         return GOES_ON;
     case X86_OP_POPF:
-        return x86_iopl(cpu) == 3 || p->options.pace != RS_PACE_FAST ? GOES_WRONG : GOES_ON;
+        return x86_iopl(cpu) == 3 || (cpu->rflags & X86_FLAG_NT) || p->options.pace != RS_PACE_FAST
+                   ? GOES_WRONG
+                   : GOES_ON;
     case X86_OP_PUSHF:
-        return (cpu->rflags & (X86_FLAG_IF | X86_FLAG_IOPL)) == X86_FLAG_IF ? GOES_ON : GOES_WRONG;
+        return (cpu->rflags & (X86_FLAG_IF | X86_FLAG_IOPL | X86_FLAG_NT)) == X86_FLAG_IF ? GOES_ON
+                                                                                          : GOES_WRONG;
     case X86_OP_SYSCALL: /* it has overwritten RCX and R11 by the time it is caught */
         return cpu->efer & X86_EFER_SCE ? COMES_BACK : GOES_WRONG;
     case X86_OP_INT3: /* these are caught as traps, from where no prefix can be seen */
@@ -86,7 +89,7 @@ bool survey_allows_roaming(persona *p)
     unsigned kinds = host_site_kinds(p);
     if (kinds && !p->sites.scanned)
         sites_refresh(&p->sites, p->ram);
-    if (x86_iopl(&m.cpu) == 3 || (p->sites.seen & kinds))
+    if (x86_iopl(&m.cpu) == 3 || (m.cpu.rflags & X86_FLAG_NT) || (p->sites.seen & kinds))
         return false;
     p->relied |= kinds;
     return true;

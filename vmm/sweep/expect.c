@@ -187,8 +187,9 @@ static bool index_rows(expectations *all, const char *path, rs_error *error)
 {
     size_t kept = 0;
     bool consistent = true;
-    if (all->count > 0)
-        qsort(all->rows, all->count, sizeof *all->rows, compare_rows);
+    if (all->count == 0)
+        return true;
+    qsort(all->rows, all->count, sizeof *all->rows, compare_rows);
     for (expectation *row = all->rows; row < all->rows + all->count; row++) {
         if (kept > 0 && !row->is_pattern && strcmp(all->rows[kept - 1].name, row->name) == 0) {
             size_t conflict = merge_row(&all->rows[kept - 1], row);
