@@ -39,6 +39,10 @@ run vmm sweep --timeout=200 --format=json "$GUESTS/sweep_late.bin"
 stdout_has '"kind": "outcome", "agreed": 4200'
 stdout_has '"address": "0x100040"'
 
+check 'timer interrupts are not taken for a divergence'
+run vmm sweep --irqchip=on --timeout=100 "$GUESTS/sweep_ticks.bin"
+stdout_has 'diverges on sysenter'
+
 check 'a crash is traced back to the SYSRET that caused it'
 run vmm sweep --timeout=100 "$GUESTS/dies_as_amd.elf"
 status_is 1
@@ -123,7 +127,7 @@ run vmm sweep --expect=expected --files-from=list
 stdout_has '8 of 9 as expected'
 
 check 'shards share the images out, each to one'
-printf 'hlt.bin\r\n\r\nud2.bin\r\nexit3.bin\r\nvendor.bin' >list
+printf 'hlt.bin\r\n\r\n ud2.bin \r\nexit3.bin\r\nvendor.bin' >list
 for shard in 1 2 3; do vmm sweep --format=csv --shard=$shard/3 --files-from=- <list | sed 1d | cut -d, -f2; done >got
 assert [ "$(xargs <got)" = 'hlt.bin vendor.bin ud2.bin exit3.bin' ]
 for shard in 0/3 4/3 1 1/0; do

@@ -128,7 +128,7 @@ static bool gather_names(request *r, char **operands, rs_error *error)
     for (; *operands; operands++)
         add_name(r, *operands, &seen);
     for (char *line; r->list_path && (line = lines_next(&r->list));)
-        if (line[strspn(line, " \t")])
+        if (*line)
             add_name(r, line, &seen);
     return seen > 0 || rs_fail(error, "no images were given; name some, or list them with --files-from");
 }

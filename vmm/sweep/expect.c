@@ -213,7 +213,7 @@ bool expect_read(expectations *all, const char *path, rs_error *error)
                 (!file.has_nul || rs_fail(error, "%s holds a NUL byte; save it as UTF-8 text", file.name));
     for (char *line; good && (line = lines_next(&file));) {
         rs_error cause;
-        if (strchr("#", line[strspn(line, BLANKS)]))
+        if (!*line || *line == '#')
             continue;
         if (all->count == capacity) {
             capacity = 2 * capacity + 1;

@@ -54,7 +54,9 @@ char *lines_next(line_file *file)
         return NULL;
     char *end = line + strcspn(line, file->has_nul ? "" : "\r\n");
     file->at = end + (end[0] == '\r' && end[1] == '\n' ? 2 : 1);
+    while (!file->has_nul && end > line && (end[-1] == ' ' || end[-1] == '\t'))
+        end--;
     *end = '\0';
     file->number++;
-    return line;
+    return file->has_nul ? line : line + strspn(line, " \t");
 }

@@ -13,7 +13,8 @@ typedef struct {
 
 /* Reads all of a file; "-" is standard input. The caller frees `bytes`, whether or not it succeeds. */
 bool lines_read(line_file *file, const char *path, rs_error *error);
-/* The next line, ended in place, or NULL. If the file has a NUL, those are its only line ends. */
+/* The next line without its outer blanks, or NULL. In a file that has NULs, it is all that lies between two.
+ */
 char *lines_next(line_file *file);
 
 #endif
