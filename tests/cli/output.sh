@@ -69,12 +69,15 @@ done
 check 'a signal also ends a run whose reader has stalled'
 mkfifo stalled
 exec 8<>stalled
-vmm --timeout=0 --code 'b900001000 be00002000 66bae900 f36e ebee' >stalled 2>verdict &
-tries=0
-while ! grep -q pipe /proc/$!/wchan && [ $((tries += 1)) -lt 300 ]; do sleep 0.1; done
-kill -TERM $!
-run wait $!
-status_is 143
+head -c 61440 /dev/zero >stalled # a page short of full
+for options in '' --trace; do
+    vmm --timeout=0 $options --code 'b900001000 be00002000 66bae900 f36e ebee' >stalled 2>&1 &
+    tries=0
+    while ! grep -q pipe /proc/$!/wchan && [ $((tries += 1)) -lt 100 ]; do sleep 0.1; done
+    kill -TERM $!
+    run wait $!
+    status_is 143
+done
 exec 8<&-
 
 check 'with too few descriptors it either runs or says so'

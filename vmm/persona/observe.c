@@ -72,11 +72,9 @@ static bool could_have_written(const x86 *m, const x86_insn *insn, const vcpu_ex
 /* Code that is decoded from some way back falls into step, and from the start of the flight it is in step. */
 static bool find_by_sweep(const persona *p, x86 *m, x86_insn *insn)
 {
-    enum {
-        LOOK_BACK = 32
-    };
+    const uint64_t furthest = 32;
     uint64_t end = m->cpu.rip, flown = end - p->model.cpu.rip;
-    for (uint64_t back = flown > 0 && flown < LOOK_BACK ? flown : LOOK_BACK; back > 0; back--) {
+    for (uint64_t back = flown > 0 && flown < furthest ? flown : furthest; back > 0; back--) {
         uint64_t at = end - back;
         while (at < end && x86_fetch(m, at, insn))
             at += insn->length;
