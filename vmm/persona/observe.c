@@ -105,7 +105,7 @@ static bool find_exiting_instruction(const persona *p, x86 *m, x86_insn *insn)
     bool still_here =
         is_store && fetched && could_have_written(m, insn, exit) &&
         (insn->memory_count > 0 ? insn->bytes[0] == PREFIX_REP : is_port && !p->host.emulates_ring0);
-    x86_insn earlier;
+    x86_insn earlier = {0};
     if (exit->reason == RS_EXIT_HLT)
         found = x86_fetch(m, m->cpu.rip - 1, &earlier);
     else if (is_store && !still_here)
