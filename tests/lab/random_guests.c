@@ -72,6 +72,8 @@ TEST(every_random_guest_ends_in_a_verdict)
         rs_result result;
         rs_machine *machine = machines[number % 5 == 0 ? 2 : number % 2];
         rs_boot boot = {.mode = next_random(&seed) % 3, .cpl = next_random(&seed) % 4 ? 0 : 3};
+        if (getenv("RANDOM_VERBOSE"))
+            print_error("guest %llu\n", (unsigned long long)number);
         write_code(code, &seed);
         rs_image *image = rs_image_from_code(code, sizeof code, &error);
         assert_ok(image && rs_load(machine, image, &boot, &error), error);
