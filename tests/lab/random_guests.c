@@ -1,5 +1,7 @@
-/* Random guests each end in a verdict, on time. RANDOM_GUESTS says how many, and RANDOM_SEED which is the
- * first. */
+/*
+ * Random guests each end in a verdict, on time. RANDOM_GUESTS says how many, and RANDOM_SEED which is the
+ * first. RANDOM_VERBOSE names each, for finding one that brings the lab's emulator down.
+ */
 #include "support/test.h"
 
 #include <stdlib.h>

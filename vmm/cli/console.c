@@ -110,13 +110,7 @@ bool stdio_console_failed(const stdio_console *c, rs_error *error)
 json_t *stdio_console_json(stdio_console *c)
 {
     fflush(c->kept);
-    json_t *string = json_stringn(c->text, c->text_size);
-    if (!string) {
-        char *spelt = text_visible(c->text, c->text_size, true);
-        string = json_string(spelt);
-        free(spelt);
-    }
-    return string;
+    return json_bytes(c->text, c->text_size);
 }
 
 void stdio_console_close(stdio_console *c)

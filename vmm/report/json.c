@@ -14,15 +14,20 @@ json_t *json_hex(uint64_t value)
     return json_stringn_nocheck(text, snprintf(text, sizeof text, "0x%" PRIx64, value));
 }
 
-json_t *json_text(const char *string)
+json_t *json_bytes(const char *bytes, size_t size)
 {
-    json_t *exact = string ? json_string(string) : json_null();
+    json_t *exact = json_stringn(bytes, size);
     if (exact)
         return exact;
-    char *visible = text_visible(string, strlen(string), true);
-    json_t *spelt = must(json_string(visible));
+    char *visible = text_visible(bytes, size, true);
+    json_t *spelt = json_string(visible);
     free(visible);
     return spelt;
+}
+
+json_t *json_text(const char *string)
+{
+    return string ? json_bytes(string, strlen(string)) : json_null();
 }
 
 json_t *json_document(const char *kind, const rs_host *host)

@@ -16,8 +16,9 @@ json_t *json_document(const char *kind, const rs_host *host);
 void json_print(FILE *out, json_t *document);
 
 json_t *json_hex(uint64_t value);
-/* Any bytes as a string: exact if they are UTF-8, and otherwise as text_visible spells them. NULL gives null.
- */
+/* Any bytes as a string: exact if they are UTF-8, and otherwise as text_visible spells them. */
+json_t *json_bytes(const char *bytes, size_t size);
+/* The same for a string. NULL gives null. */
 json_t *json_text(const char *string);
 
 json_t *json_exits(const uint64_t exits[RS_EXIT_REASONS]);

@@ -4,17 +4,6 @@
 
 #include <stdlib.h>
 
-static json_t *json_bytes(const char *bytes, size_t size)
-{
-    json_t *exact = json_stringn(bytes, size);
-    if (exact)
-        return exact;
-    char *visible = text_visible(bytes, size, true);
-    json_t *spelt = json_string(visible);
-    free(visible);
-    return spelt;
-}
-
 static json_t *json_run(const sweep_run *run)
 {
     const rs_result *result = &run->result;
