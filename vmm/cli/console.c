@@ -1,6 +1,7 @@
 /* Writes the console unbuffered, and reads input only when there is some and the guest has asked for it. */
 #include "cli/console.h"
 
+#include "report/json.h"
 #include "report/text.h"
 
 #include <errno.h>
