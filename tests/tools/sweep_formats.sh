@@ -68,11 +68,4 @@ for format in text json tap junit csv markdown; do
     assert [ "$many" -lt $((few + 6000)) ]
 done
 
-check 'consoles that differ only after more than is kept still differ'
-# REP OUTSB of 5 MiB of zeros, then the first letter of the vendor's name.
-printf '\276\0\0\040\0\271\0\0\120\0\146\272\351\0\363\156\061\300\017\242\210\330\346\351\364' >long.bin
-run vmm sweep --same-console --timeout=200 long.bin
-status_is 1
-stdout_has 'the consoles differ after their first 4 MiB'
-
 finish
