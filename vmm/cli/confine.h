@@ -6,7 +6,7 @@
 
 typedef enum {
     CONFINE_ONE_GUEST,   /* memory, timers, signals, KVM's ioctls, and descriptors that are already open */
-    CONFINE_MANY_GUESTS, /* those, threads and child processes, and opening files that exist */
+    CONFINE_MANY_GUESTS, /* those, threads and child processes, and opening files to read */
     CONFINEMENTS,
 } confinement;
 

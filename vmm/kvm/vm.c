@@ -27,7 +27,8 @@ bool vm_ioctl(vm *vm, int fd, unsigned long request, const char *name, uintptr_t
 
 static bool open_device(vm *vm)
 {
-    vm->kvm = open("/dev/kvm", O_RDWR | O_CLOEXEC);
+    /* Its ioctls need no more than O_RDONLY, so a seccomp filter can forbid opening anything for writing. */
+    vm->kvm = access("/dev/kvm", W_OK) == 0 ? open("/dev/kvm", O_RDONLY | O_CLOEXEC) : -1;
     if (vm->kvm >= 0)
         return true;
     const char *fix = "";

@@ -53,8 +53,8 @@ static const char *const plain[] = {
     "exit_group",
 };
 
-static const char *const for_many[] = {"set_robust_list",   "rseq",       "wait4",    "pipe2",
-                                       "sched_setaffinity", "getdents64", "prlimit64"};
+static const char *const for_many[] = {"access", "set_robust_list",   "rseq",       "wait4",
+                                       "pipe2",  "sched_setaffinity", "getdents64", "prlimit64"};
 
 /* A call that is allowed when one argument, under a mask, has one value. */
 static const struct {
@@ -70,7 +70,7 @@ static const struct {
     {"ioctl", 1, UINT32_MAX, FIONREAD, CONFINE_ONE_GUEST},
     {"mmap", 2, PROT_EXEC, 0, CONFINE_ONE_GUEST},
     {"mprotect", 2, PROT_EXEC, 0, CONFINE_ONE_GUEST},
-    {"openat", 2, O_CREAT | O_TRUNC | O_APPEND | O_WRONLY, 0, CONFINE_MANY_GUESTS},
+    {"openat", 2, O_CREAT | O_TRUNC | O_ACCMODE, 0, CONFINE_MANY_GUESTS},
     {"clone", 0, CLONE_NEWNS | CLONE_NEWUSER | CLONE_NEWPID | CLONE_NEWNET, 0, CONFINE_MANY_GUESTS},
 };
 
