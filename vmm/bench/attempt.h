@@ -64,4 +64,13 @@ bool bench_try_host(const bench_worker *worker, const bench_arm *arm, bench_shap
 /* The TSC, fenced. */
 uint64_t bench_ticks(void);
 
+/* Lets a timed run be repeated, a few times at most, while other tasks take the CPU in the middle of it. */
+typedef struct {
+    unsigned tries;
+    double wall, own; /* seconds, when the last try began */
+} bench_tries;
+
+/* Start from all zeros, and run once each time that this is true. */
+bool bench_should_try(bench_tries *tries);
+
 #endif

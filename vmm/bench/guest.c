@@ -139,7 +139,9 @@ static bool keeps_stack(trial *t, const bench_routine *loop)
 
 static bool time_loop(trial *t, const bench_routine *loop, uint32_t passes, uint64_t *ticks)
 {
-    bool ran = run_loop(t, loop, passes / 8 + 1) && run_loop(t, loop, passes);
+    bool ran = run_loop(t, loop, passes / 8 + 1);
+    for (bench_tries tries = {0}; ran && bench_should_try(&tries);)
+        ran = run_loop(t, loop, passes);
     *ticks = t->mailbox.stopped - t->mailbox.started;
     return ran;
 }

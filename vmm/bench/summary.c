@@ -46,8 +46,10 @@ static bench_execution classify(const bench_arm *arm, const double *counts, cons
         return RAN_EMULATED;
     if (to_device)
         return RAN_TO_VMM;
-    bool may_exit = arm->group == GROUP_EXIT || arm->group == GROUP_SNIPPET;
-    if (emulated || (exits && !may_exit))
+    /* To step over an instruction, KVM may have to decode it, and it counts that as emulation. */
+    if (exits && arm->group == GROUP_EXIT)
+        return RAN_TO_KVM;
+    if (emulated || (exits && arm->group != GROUP_SNIPPET))
         return RAN_EMULATED;
     return exits ? RAN_TO_KVM : RAN_NATIVELY;
 }

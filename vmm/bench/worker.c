@@ -8,19 +8,10 @@
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
-#include <x86intrin.h>
 
 typedef struct {
     uint32_t arm, calls;
 } request;
-
-uint64_t bench_ticks(void)
-{
-    _mm_lfence();
-    uint64_t ticks = __rdtsc();
-    _mm_lfence();
-    return ticks;
-}
 
 static bool call(const bench_arm *arm, uint32_t calls, uint64_t *ticks)
 {
@@ -80,7 +71,10 @@ static void rehearse(const bench_arm *arm, bench_failure *failure)
 
 static void time_arm(const bench_arm *arm, uint32_t calls, bench_attempt *attempt)
 {
-    if (!call(arm, calls / 8 + 1, &attempt->ticks) || !call(arm, calls, &attempt->ticks))
+    bool right = call(arm, calls / 8 + 1, &attempt->ticks);
+    for (bench_tries tries = {0}; right && bench_should_try(&tries);)
+        right = call(arm, calls, &attempt->ticks);
+    if (!right)
         bench_give_up(&attempt->failure, "unproven", "it ran, but it is not true that %s", arm->proof->claim);
     uint64_t start = bench_ticks();
     for (uint32_t left = calls; left > 0; left--)

@@ -146,7 +146,7 @@ void page_print_costs(FILE *out, const result_file *results, size_t count)
     json_t *groups =
         must(json_object()); /* group, then arm, then places; each in order of first appearance */
     for (size_t index = 0; index < count; index++) {
-        c.has_many |= results[index].arms && json_object_size(groups) > 0;
+        c.has_many |= results[index].arm_count > 0 && json_object_size(groups) > 0;
         for (size_t i = 0; i < results[index].arm_count; i++) {
             const result_arm *arm = &results[index].arms[i];
             json_t *places = member(member(groups, arm->group, json_object), arm->name, json_array);
