@@ -148,8 +148,8 @@ static bool time_loop(trial *t, const bench_routine *loop, uint32_t passes, uint
 
 /*
  * What any run costs is taken out of the counts by comparing the timed run with one of a single pass. A VMM
- * that is still learning about the guest can spend as much on the short run as on the long one, so a count
- * that does not grow is compared with a pass of the baseline instead.
+ * that is still learning about the guest can spend as much on the short run as on the long one, so there a
+ * count that does not grow is compared with a pass of the baseline instead.
  */
 static void take_attempt(trial *t, const bench_routines *code, uint32_t passes, bench_attempt *attempt)
 {
@@ -162,9 +162,11 @@ static void take_attempt(trial *t, const bench_routines *code, uint32_t passes, 
     memcpy(all, t->counts, sizeof all);
     if (!time_loop(t, &code->baseline, passes, &attempt->baseline) || !run_loop(t, &code->baseline, 1))
         return;
-    for (unsigned kind = 0; kind < COUNT_KINDS; kind++)
-        attempt->per_pass[kind] =
-            (all[kind] - (all[kind] > single[kind] ? single[kind] : t->counts[kind])) / (passes - 1);
+    bool is_watched = all[COUNT_STOPS] > t->counts[COUNT_STOPS] || all[COUNT_CORRECTIONS] > 0;
+    for (unsigned kind = 0; kind < COUNT_KINDS; kind++) {
+        double fixed = is_watched && all[kind] <= single[kind] ? t->counts[kind] : single[kind];
+        attempt->per_pass[kind] = (all[kind] - fixed) / (passes - 1);
+    }
 }
 
 bool bench_try_guest(const bench_guest *guest, const bench_arm *arm, bench_shape shape,
