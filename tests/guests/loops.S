@@ -1,6 +1,6 @@
 /*
  * Loops R8 times, with its own tables, at the CPL in R10. R9 chooses the body: 0 nothing, 1 a call and a store,
- * 2 INT and IRET, 3 SYSCALL and IRET, 4 SYSCALL and SYSRET.
+ * 2 INT3 and IRET, 3 SYSCALL and IRET, 4 SYSCALL and SYSRET, 5 a call that reads CS. All but 0 and 1 count in R12.
  */
 #include "own_tables.h"
 
@@ -30,15 +30,21 @@
 
 	body nothing
 	body calls, call store
-	body interrupts, int 3
+	body interrupts, int3
 	body syscalls, syscall
+	body selectors, call read_cs
 done:	mov qword ptr [RESUME], offset 1f
 	int DONE_VECTOR
 1:	finish
 
 store:	mov [SCRATCH], r8
 	ret
+read_cs:
+	mov eax, cs
+	add r12, 1
+	ret
 on_syscall:
+	inc r12
 	cmp r9d, 4
 	jne 1f
 	sysretq
@@ -48,6 +54,8 @@ on_syscall:
 	push r11
 	push USER_CS
 	push rcx
-on_int:	iretq
+	iretq
+on_int:	inc r12
+	iretq
 
-bodies:	.quad nothing, calls, interrupts, syscalls, syscalls
+bodies:	.quad nothing, calls, interrupts, syscalls, syscalls, selectors

@@ -298,6 +298,7 @@ vcpu_events vcpu_take_events(vm *vm)
         .has_interrupt = got.interrupt.injected || got.nmi.injected,
         .vector = got.nmi.injected ? X86_NMI : got.interrupt.nr,
         .has_debug_trap = (got.exception.injected || got.exception.pending) && got.exception.nr == X86_DB,
+        .software_trap = got.exception.nr == X86_BP || got.exception.nr == X86_OF ? got.exception.nr : 0,
         .shadow = got.interrupt.shadow,
         .nmi_masked = got.nmi.masked || got.nmi.injected,
     };

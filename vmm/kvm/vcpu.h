@@ -47,6 +47,9 @@ typedef struct {
     bool has_interrupt; /* accepted but not yet delivered: an interrupt or NMI */
     uint8_t vector;
     bool has_debug_trap;
+    /* KVM does not say whether a #BP or #OF is queued. This is its vector if one has been since the last
+     * call, or 0. */
+    uint8_t software_trap;
     bool shadow;
     bool nmi_masked;
 } vcpu_events;

@@ -56,7 +56,7 @@ rs_decider host_decider(const persona *p, const rs_cpu *cpu, x86_op op);
 void outcome_execute(persona *p, const x86_insn *insn, const rs_fault *host_raised);
 void outcome_deliver(persona *p, rs_fault event, x86_event_kind kind, rs_decider decided_by);
 void outcome_deliver_debug(persona *p, uint64_t causes);
-void outcome_take_events(persona *p);
+void outcome_take_events(persona *p, vcpu_events events);
 void outcome_refuse(persona *p, const char *format, ...) __attribute__((format(printf, 2, 3)));
 const char *outcome_cannot_emulate(const persona *p);
 /* Refuses for an exit that leaves the guest no way on. */

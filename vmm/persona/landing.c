@@ -6,6 +6,7 @@
 typedef struct {
     bool caught;
     rs_fault event;
+    bool began_syscall;  /* which has been undone; a page fault is then the one that it was sent to */
     bool tables_changed; /* under the shelter's copy of them */
 } catch;
 
@@ -120,7 +121,8 @@ static bool undo_syscall(persona *p, const rs_cpu *before)
     rs_cpu *cpu = &p->model.cpu;
     uint64_t kept = X86_FLAG_IF | X86_FLAG_IOPL | (before->rflags & X86_FLAG_NT);
     uint16_t opcode = 0;
-    if (x86_peek(&p->model, cpu->gpr[RS_RCX] - 2, &opcode, 2) != 2 || opcode != 0x050f)
+    if (p->flight.kind != FLIGHT_ROAM || cpu->rip != shelter_unmapped_address(&p->shelter) ||
+        x86_peek(&p->model, cpu->gpr[RS_RCX] - 2, &opcode, 2) != 2 || opcode != 0x050f)
         return false;
     cpu->rip = cpu->gpr[RS_RCX] - 2;
     cpu->rflags = (cpu->gpr[RS_R11] & ~kept) | (before->rflags & kept);
@@ -193,8 +195,7 @@ static void take_event(persona *p, const catch *c, const rs_cpu *before, const r
         cpu->rip--;
     } else if (f->kind == FLIGHT_ROAM && (vector == X86_DB || vector == X86_BP || vector == X86_OF)) {
         take_trap(p, vector);
-    } else if (f->kind != FLIGHT_ROAM || cpu->rip != shelter_unmapped_address(&p->shelter) ||
-               !undo_syscall(p, before)) {
+    } else if (!c->began_syscall) {
         take_fault(p, c);
     }
 }
@@ -323,12 +324,22 @@ void guide_land(persona *p)
         p->model.cpu.efer = real.cpu.efer;
         persona_fetch_msrs(p);
     }
+    c.began_syscall = undo_syscall(p, &before);
     observe_exit(p);
+
+    /* A signal can come between a trap and its delivery. Taking the events after each trap keeps that plain.
+     */
+    bool trapped = c.caught && (c.event.vector == X86_BP || c.event.vector == X86_OF);
+    vcpu_events events = {0};
+    if (p->exit.interrupted || (trapped && f->native_user))
+        events = vcpu_take_events(p->vm);
+    if (!c.caught && f->native_user && events.software_trap)
+        c = (catch){.caught = true, .event.vector = events.software_trap};
 
     if (c.caught)
         take_event(p, &c, &before, &real.cpu);
     else
         take_exit(p, &before, &real.cpu);
     if (p->exit.interrupted && p->stop == STOP_NONE)
-        outcome_take_events(p);
+        outcome_take_events(p, events);
 }

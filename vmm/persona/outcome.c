@@ -148,9 +148,8 @@ void outcome_deliver_debug(persona *p, uint64_t causes)
     record_delivery(p, &before, &outcome, RS_BY_VMM, start);
 }
 
-void outcome_take_events(persona *p)
+void outcome_take_events(persona *p, vcpu_events events)
 {
-    vcpu_events events = vcpu_take_events(p->vm);
     p->progress.nmi_masked = events.nmi_masked;
     if (p->flight.kind == FLIGHT_FREE)
         p->progress.shadow = events.shadow;

@@ -222,7 +222,7 @@ void watch_land(persona *p)
     /* Left to itself, a raw host delivers what is in flight. */
     p->progress.halted = vcpu_get_halted(p->vm);
     if (!p->raw || p->post_mortem)
-        outcome_take_events(p);
+        outcome_take_events(p, vcpu_take_events(p->vm));
     if (p->progress.halted && !(cpu->rflags & X86_FLAG_IF))
         p->stop = STOP_HALTED;
     else if (p->flight.hit_guard)
