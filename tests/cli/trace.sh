@@ -55,10 +55,10 @@ check 'the stops of the VMM fold into one line, and --trace-all shows each'
 calls='b905000000 e806000000 ffc9 75f7 eb01 c3'
 run vmm --trace --code "$calls"
 count_is '^  \([0-9]+ VMM stops' 1
-count_is '^exit debug' 0
-stops=$(sed -n 's/^debug  *\([0-9]*\) .*/\1/p' "$ERR")
+count_is '^exit (debug|exception)' 0
+stops=$(awk '/^(debug|exception) / { sum += $2 } END { print sum }' "$ERR")
 run vmm --trace-all --code "$calls"
-count_is '^exit debug' "$stops"
+count_is '^exit (debug|exception)' "$stops"
 
 check '--step shows every instruction, and what it changed'
 run vmm --step --code 'b902000000 ffc9 75fc cd80'
