@@ -34,8 +34,12 @@ _vmm_candidates() {
 
 _vmm() {
     mapfile -t COMPREPLY < <(_vmm_candidates "${1/#\~\//$HOME/}" "${COMP_WORDS[@]:1:COMP_CWORD}" 2>/dev/null)
-    if [[ ${COMPREPLY[*]} == --*= ]]; then compopt -o nospace 2>/dev/null; fi
+    case ${COMPREPLY[*]} in
+    --*=) compopt -o nospace ;;
+    --*) ;;
+    *) compopt -o filenames ;; # which quotes a space, but would quote "=" too
+    esac 2>/dev/null
     return 0
 }
 
-complete -o filenames -o default -F _vmm vmm
+complete -o default -F _vmm vmm
