@@ -1,6 +1,6 @@
 /* Uses all four of its debug registers around entry instructions, and clears them before any exit. */
-// intel: 1 1 1 1 1 1 S 1 ok
-// amd: 1 1 1 1 1 1 6 1 ok
+// intel: 1 1 1 1 1 1 S ok 1 ok
+// amd: 1 1 1 1 1 1 6 1 1 ok
 #include "own_tables.h"
 
 .macro expect_hit bits
@@ -46,6 +46,14 @@
 	mov dr0, rax
 	try 3, 64, 0x10202
 1:	sysenter
+	end_try
+	/* So does a load of SS, on Intel. */
+	mov eax, offset 1f
+	mov dr0, rax
+	mov ebx, KERNEL_SS
+	try 0
+	mov ss, ebx
+1:	nop
 	end_try
 	mov eax, X86_DR7_FIXED | X86_DR7_GD
 	mov dr7, rax

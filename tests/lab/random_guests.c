@@ -5,7 +5,6 @@
 #include "support/test.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 #define CODE_SIZE 96
 #define TIMEOUT   0.02
@@ -28,9 +27,11 @@ static void write_code(uint8_t *code, uint64_t *seed)
         code[i] = next_random(seed);
     for (size_t at = 0; at + 4 < CODE_SIZE; at += next_random(seed) % 2) {
         const char *piece = pieces[next_random(seed) % (sizeof pieces / sizeof *pieces)];
-        size_t length = next_random(seed) % 4 ? strlen(piece) : 0;
-        memcpy(code + at, piece, length);
-        at += length ? length : 1;
+        if (next_random(seed) % 4 == 0)
+            at++;
+        else
+            while (*piece)
+                code[at++] = *piece++;
     }
 }
 

@@ -124,17 +124,22 @@ static uint64_t traps_after(const x86_insn *insn, const rs_cpu *before, const rs
 }
 
 /* The model has no devices, and must not answer for one. */
-static bool check_operand_is_memory(x86 *m, const x86_insn *insn)
+static bool check_operands_are_memory(x86 *m, const x86_insn *insn)
 {
-    const x86_operand *operand = &insn->memory[0];
-    uint64_t linear = 0, physical = 0;
-    bool is_device =
-        insn->has_modrm_memory &&
-        x86_segment_address(m, operand->segment, x86_operand_offset(&m->cpu, operand), 1, false, &linear) &&
-        x86_translate(m, linear, X86_ACCESS_PEEK, &physical) && physical >= RS_DEVICE_HOLE &&
-        physical <= UINT32_MAX;
-    return !is_device ||
-           x86_refuse(m, "the instruction's operand is in device memory, which the model cannot reach");
+    for (unsigned i = 0; i < insn->memory_count; i++) {
+        const x86_operand *operand = &insn->memory[i];
+        uint64_t linear = 0, physical = 0;
+        bool is_push = !operand->reads &&
+                       !(i == 0 && insn->has_modrm_memory); /* a wild stack is the guest's own affair */
+        if (!is_push &&
+            x86_segment_address(m, operand->segment, x86_operand_offset(&m->cpu, operand), 1, false,
+                                &linear) &&
+            x86_translate(m, linear, X86_ACCESS_PEEK, &physical) && physical >= RS_DEVICE_HOLE &&
+            physical <= UINT32_MAX)
+            return x86_refuse(m,
+                              "the instruction's operand is in device memory, which the model cannot reach");
+    }
+    return true;
 }
 
 x86_outcome x86_execute(x86 *m, const x86_insn *insn)
@@ -147,8 +152,9 @@ x86_outcome x86_execute(x86 *m, const x86_insn *insn)
     m->cpu.rip = insn->next;
     m->cpu.rflags &= ~X86_FLAG_RF;
 
-    bool completed = insn->invalid ? x86_fault(m, X86_UD, 0, insn->invalid)
-                                   : check_operand_is_memory(m, insn) && ops[insn->op].run(m, insn, &outcome);
+    bool completed = insn->invalid
+                         ? x86_fault(m, X86_UD, 0, insn->invalid)
+                         : check_operands_are_memory(m, insn) && ops[insn->op].run(m, insn, &outcome);
     if (!completed) {
         m->cpu = before;
         bool general_detect = !m->refusal && m->fault.vector == X86_DB;

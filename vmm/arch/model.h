@@ -15,6 +15,7 @@ typedef struct {
     const char *rule;
     bool halts;
     bool blocks_interrupts; /* for one instruction, after STI or a load of SS */
+    bool hides_breakpoint;  /* on that instruction */
     bool unblocks_nmi;
 } x86_outcome;
 

@@ -4,6 +4,7 @@
 static bool load(x86 *m, const x86_insn *insn, uint16_t selector, x86_outcome *outcome)
 {
     outcome->blocks_interrupts = insn->segment == RS_SS && insn->op != X86_OP_LOAD_FAR_POINTER;
+    outcome->hides_breakpoint = outcome->blocks_interrupts && m->vendor->ss_load_hides_breakpoint;
     return x86_load_segment(m, insn->segment, selector);
 }
 

@@ -27,19 +27,6 @@ bool x86_has_error_code(unsigned vector)
     return vector == X86_DF || (vector >= X86_TS && vector <= X86_PF) || vector == X86_AC;
 }
 
-bool x86_fault(x86 *m, uint8_t vector, uint32_t error, const char *reason)
-{
-    m->fault = (rs_fault){
-        .vector = vector, .has_error = x86_has_error_code(vector), .error = error, .reason = reason};
-    return false;
-}
-
-bool x86_refuse(x86 *m, const char *what)
-{
-    m->refusal = what;
-    return false;
-}
-
 void x86_set_gpr(rs_cpu *cpu, unsigned gpr, uint64_t value, unsigned bytes)
 {
     uint64_t kept = bytes == 2 ? cpu->gpr[gpr] & ~UINT64_C(0xffff) : 0;

@@ -27,11 +27,21 @@ typedef struct {
     const char *refusal; /* what the model does not cover */
 } x86;
 
-/* Each returns false, so that a check reads `return x86_fault(...)`. */
-bool x86_fault(x86 *m, uint8_t vector, uint32_t error, const char *reason);
-bool x86_refuse(x86 *m, const char *what);
-
 bool x86_has_error_code(unsigned vector);
+
+/* These two return false, so that a check reads `return x86_fault(...)`. */
+static inline bool x86_fault(x86 *m, uint8_t vector, uint32_t error, const char *reason)
+{
+    m->fault = (rs_fault){
+        .vector = vector, .has_error = x86_has_error_code(vector), .error = error, .reason = reason};
+    return false;
+}
+
+static inline bool x86_refuse(x86 *m, const char *what)
+{
+    m->refusal = what;
+    return false;
+}
 
 static inline bool x86_long_mode(const rs_cpu *cpu)
 {

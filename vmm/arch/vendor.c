@@ -22,6 +22,7 @@ static const x86_vendor vendors[] = {
             .sysret_loads_ss = true,
             .sysret_checks_target = true,
             .hypercall_is_vmcall = true,
+            .ss_load_hides_breakpoint = true,
             .far_pointers_are_wide = true,
             .rule =
                 {

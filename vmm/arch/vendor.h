@@ -24,7 +24,8 @@ typedef struct {
     bool sysret_loads_ss;      /* with RPL 3 and a flat descriptor */
     bool sysret_checks_target; /* before it leaves CPL 0 */
     bool hypercall_is_vmcall;
-    bool far_pointers_are_wide; /* REX.W gives a far CALL or JMP a 64-bit offset */
+    bool ss_load_hides_breakpoint; /* one on the instruction after MOV SS or POP SS */
+    bool far_pointers_are_wide;    /* REX.W gives a far CALL or JMP a 64-bit offset */
 
     struct {
         const char *syscall, *sysret, *sysenter, *sysexit, *hypercall, *far_pointer;

@@ -6,6 +6,7 @@
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 
 int cli_error(const char *format, ...)
 {
@@ -39,9 +40,21 @@ static struct {
     volatile sig_atomic_t signal;
 } caught;
 
+/* One signal may come before a write that blocks, or only cut it short, so it is repeated until vmm ends. */
+static void repeat(int signal)
+{
+    const struct itimerspec each_second = {.it_interval.tv_sec = 1, .it_value.tv_sec = 1};
+    timer_t timer;
+    if (timer_create(CLOCK_MONOTONIC, &(struct sigevent){.sigev_notify = SIGEV_SIGNAL, .sigev_signo = signal},
+                     &timer) == 0)
+        timer_settime(timer, 0, &each_second, NULL);
+}
+
 static void on_signal(int signal)
 {
     int saved = errno;
+    if (!caught.signal)
+        repeat(signal);
     caught.signal = signal;
     if (caught.stop)
         caught.stop(caught.context);

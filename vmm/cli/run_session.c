@@ -12,7 +12,6 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 #include <unistd.h>
 
 typedef struct {
@@ -49,16 +48,9 @@ static void on_event(void *context, const rs_event *event)
     trace_event(((session *)context)->trace, event);
 }
 
-/* One signal may come before a write that blocks, or only cut it short, so it is repeated until vmm ends. */
 static void interrupt(void *machine)
 {
-    static volatile sig_atomic_t repeats;
-    struct sigevent again = {.sigev_notify = SIGEV_SIGNAL, .sigev_signo = cli_caught_signal()};
-    timer_t timer;
     rs_interrupt(machine);
-    if (!repeats && timer_create(CLOCK_MONOTONIC, &again, &timer) == 0)
-        repeats = timer_settime(timer, 0, &(struct itimerspec){.it_interval.tv_sec = 1, .it_value.tv_sec = 1},
-                                NULL) == 0;
 }
 
 static rs_image *open_image(const run_settings *settings, rs_error *error)

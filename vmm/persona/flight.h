@@ -31,6 +31,18 @@ bool plan_holds(persona *p);
 void guide_advance(persona *p);
 /* landing.c */
 void guide_land(persona *p);
+
+/* What the shelter caught. */
+typedef struct {
+    bool caught;
+    rs_fault event;
+    bool began_syscall;  /* which has been undone; a page fault is then the one that it was sent to */
+    bool tables_changed; /* under the shelter's copy of them */
+} shelter_catch;
+
+/* catch.c: `before` is the guest at the launch, and `real` the vCPU now. */
+void catch_deal_with(persona *p, const shelter_catch *c, const rs_cpu *before, const rs_cpu *real);
+
 /* assist.c: the host could not emulate this instruction. */
 void assist_instruction(persona *p, const x86_insn *insn);
 /* Whether the host would emulate it, and get it wrong with no sign. */

@@ -204,7 +204,7 @@ void guide_advance(persona *p)
 {
     const rs_cpu *cpu = &p->model.cpu;
     rs_mode mode = rs_mode_of(cpu);
-    unsigned hits = p->progress.shadow ? 0 : x86_code_breakpoints(cpu);
+    unsigned hits = p->progress.shadow && p->progress.hides_breakpoint ? 0 : x86_code_breakpoints(cpu);
     if (p->moved && (p->options.step_once || (!p->progress.halted && is_breakpoint(p, cpu->rip)))) {
         p->stop = STOP_PAUSED;
     } else if (mode == RS_MODE_REAL || mode == RS_MODE_V86) {

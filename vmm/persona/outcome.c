@@ -57,6 +57,7 @@ static void follow(persona *p, const rs_cpu *before, const x86_outcome *outcome)
     bool enabled = p->model.cpu.rflags & X86_FLAG_IF;
     p->moved = true;
     progress->shadow = outcome->blocks_interrupts;
+    progress->hides_breakpoint = outcome->hides_breakpoint;
     progress->halted = outcome->halts && !p->options.continue_at_halt;
     progress->owes_window =
         p->vm->irqchip && enabled && (progress->owes_window || !(before->rflags & X86_FLAG_IF));

@@ -131,7 +131,8 @@ typedef struct {
 /* The part of a persona that a checkpoint holds, beside model.cpu. */
 typedef struct {
     bool halted, shadow, nmi_masked;
-    bool owes_window; /* IF has been set, and no interrupt has had its chance since */
+    bool hides_breakpoint; /* for as long as the shadow lasts */
+    bool owes_window;      /* IF has been set, and no interrupt has had its chance since */
     persona_trail trail, last_entry;
     uint64_t corrections;
 } persona_progress;
