@@ -75,13 +75,14 @@ static void check_stride(uint8_t *page, unsigned offset, uint64_t base, unsigned
 static unsigned site_kind(const x86_insn *insn)
 {
     static const unsigned kinds[X86_OP_OTHER + 1] = {[X86_OP_LIDT] = X86_SITE_LIDT,
-                                                     [X86_OP_SYSRET] = X86_SITE_SYSRET,
                                                      [X86_OP_VMCALL] = X86_SITE_VMCALL,
                                                      [X86_OP_VMMCALL] = X86_SITE_VMMCALL};
     if (insn->invalid)
         return 0;
     if (insn->op == X86_OP_CALL_FAR || insn->op == X86_OP_JMP_FAR)
         return insn->rex_w ? X86_SITE_WIDE_FAR : 0;
+    if (insn->op == X86_OP_SYSRET)
+        return insn->rex_w ? X86_SITE_SYSRET64 : X86_SITE_SYSRET32;
     if (insn->op == X86_OP_MOV_TO_DR)
         return insn->reg == 7 ? X86_SITE_DR7 : 0;
     return insn->writes_cr && insn->reg == 3 ? X86_SITE_CR3 : kinds[insn->op];
