@@ -10,6 +10,7 @@
 #define FEW_PASSES          12 /* a slow arm gets up to this many, so that its first pass counts for little */
 #define SLOW_ATTEMPT        8  /* if they fit in this many times the usual attempt */
 #define MAX_PASSES          (1 << 22)
+#define FEW_COPIES          16 /* allowed however slow the loop around them is */
 #define MAX_COPIES          256
 #define MAX_UNROLLED_BYTES  2048 /* well inside any cache of decoded instructions */
 #define LOOP_SHARE          64   /* unrolling aims at a body this many times the cost of the loop */
@@ -93,19 +94,20 @@ static bool calibrate(bench_run *run, bench_row *row, rs_error *error)
     row->shape.copies = 1;
     if (!find_passes(run, row, &single, error))
         return false;
-    if (row->arm->host_loop || program->never_unrolled || single.per_pass[COUNT_STOPS] > 0)
+    bool body_is_stopped = single.per_pass[COUNT_STOPS] > 0 && single.ticks > 2 * single.baseline;
+    if (row->arm->host_loop || program->never_unrolled || body_is_stopped)
         return true;
 
     bench_shape rolled = row->shape;
     double wanted = LOOP_SHARE * single.baseline / fmax(single.ticks - single.baseline, single.baseline / 4);
     double room = fmin(MAX_UNROLLED_BYTES / (double)program->body->size,
-                       ATTEMPT_NANOSECONDS * run->setting.ticks_per_ns / single.ticks / 4);
+                       fmax(ATTEMPT_NANOSECONDS * run->setting.ticks_per_ns / single.ticks / 4, FEW_COPIES));
     /* Where the VMM guides the guest, it stops in a long stretch of code. That must not be our doing. */
     for (row->shape.copies = clamp(wanted, 1, fmin(room, MAX_COPIES)); row->shape.copies > 1;
          row->shape.copies /= 2) {
         if (!find_passes(run, row, &unrolled, error))
             return false;
-        if (unrolled.per_pass[COUNT_STOPS] <= 0)
+        if (unrolled.per_pass[COUNT_STOPS] <= single.per_pass[COUNT_STOPS])
             return true;
     }
     row->shape = rolled;
