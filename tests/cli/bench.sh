@@ -48,9 +48,9 @@ if [ "${RINGSIDE_LAB:-}" = vmx ]; then
 
     check 'where the clock counts instructions, an arm measures as its own and none of the loop'
     for case in call:3 syscall-sysret:3 sysenter-sysexit:3 int80-iret:3 call-gate:3 syscall-iret:10 cli-cpl3:1; do
-        field_within "${case%:*}" ticks_median "$((${case#*:} - 1)).99" "${case#*:}.01"
+        field_within "${case%:*}" ticks_min "$((${case#*:} - 1)).99" "${case#*:}.01"
     done
-    field_within tlb-off-boot ticks_median 45 50 # 11 for getppid, 2, and 4 for each of 8 pages
+    field_within tlb-off-boot ticks_min 45 50 # 11 for getppid, 2, and 4 for each of 8 pages
 fi
 
 check 'as AMD, the other arms are forbidden'

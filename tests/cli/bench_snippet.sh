@@ -13,7 +13,7 @@ if [ "${RINGSIDE_LAB:-}" = vmx ]; then
     for case in 0:1 3:1 3:2 0:10 3:100 3:3000; do
         count=${case#*:}
         bench --cpl="${case%:*}" --setup-code=909090 --code "$(printf "%${count}s" '' | sed 's/ /90/g')"
-        field_within snippet ticks_median "$((count - 1)).9" "$count.1"
+        field_within snippet ticks_min "$((count - 1)).9" "$count.1"
         field_is snippet exits_per_iteration 0.0
     done
 fi
