@@ -34,6 +34,9 @@
 	body syscalls, syscall
 	body selectors, call read_cs
 done:	mov qword ptr [RESUME], offset 1f
+#ifdef TURNS
+	ud2					/* timed against --raw, where not every host can run INT */
+#endif
 	int DONE_VECTOR
 1:	finish
 

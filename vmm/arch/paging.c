@@ -134,7 +134,7 @@ static bool copy_physical(x86 *m, uint64_t physical, uint8_t *into, const uint8_
         memcpy(into, ram, size);
     else if (into)
         memset(into, 0xff, size);
-    else if (ram && !m->dry)
+    else if (from && ram && !m->dry)
         memcpy(ram, from, size);
     return ram != NULL;
 }

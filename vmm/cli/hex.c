@@ -17,12 +17,11 @@ static const char *skip_separators(const char *at)
     static const char no_break_space[] = "\xc2\xa0", byte_order_mark[] = "\xef\xbb\xbf";
     for (;;) {
         at += strspn(at, SEPARATORS);
-        if (strncmp(at, no_break_space, 2) == 0)
+        bool opens_python_bytes = at[0] == 'b' && (at[1] == '"' || at[1] == '\'') && at[2] == '\\';
+        if (opens_python_bytes || strncmp(at, no_break_space, 2) == 0)
             at += 2;
         else if (strncmp(at, byte_order_mark, 3) == 0)
             at += 3;
-        else if (at[0] == 'b' && (at[1] == '"' || at[1] == '\'') && at[2] == '\\')
-            at += 2; /* Python's b"\x0f" */
         else
             return at;
     }

@@ -114,7 +114,7 @@ static bool has_room_for_frame(const persona *p)
     x86 m = p->model;
     m.dry = true;
     return x86_long_mode(&m.cpu) || rs_cpl(&m.cpu) > 0 ||
-           (x86_push(&m, 8, 0) && x86_push(&m, 8, 0) && m.cpu.gpr[RS_RSP] < p->ram->size);
+           (x86_push(&m, 8, 0) && x86_push(&m, 4, 0) && m.cpu.gpr[RS_RSP] < p->ram->size);
 }
 
 static bool launch_stride(persona *p)
