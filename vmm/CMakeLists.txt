@@ -4,7 +4,6 @@ find_library(ZYDIS_LIBRARY Zydis REQUIRED)
 pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
 pkg_check_modules(ELF REQUIRED IMPORTED_TARGET libelf)
 pkg_check_modules(SECCOMP REQUIRED IMPORTED_TARGET libseccomp)
-pkg_check_modules(TRACEEVENT REQUIRED IMPORTED_TARGET libtraceevent)
 
 # What all host code is built with, the tests' too.
 add_library(host_options INTERFACE)
@@ -41,8 +40,8 @@ add_custom_command(OUTPUT filters.c COMMAND compile_filters > filters.c DEPENDS 
 sources_of(tools bench cli gdb matrix report sweep trace)
 list(REMOVE_ITEM tools ${CMAKE_CURRENT_SOURCE_DIR}/cli/main.c)
 add_library(tools STATIC ${tools} filters.c)
-target_link_libraries(tools PUBLIC ringside PkgConfig::JANSSON PkgConfig::TRACEEVENT m)
-include(bench/bench.cmake OPTIONAL)
+target_link_libraries(tools PUBLIC ringside PkgConfig::JANSSON m)
+include(bench/bench.cmake)
 
 add_executable(vmm cli/main.c)
 set_target_properties(vmm PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR} OUTPUT_NAME vmm)
