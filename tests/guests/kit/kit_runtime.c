@@ -83,7 +83,22 @@ static void test_processor(void)
     guest_wrmsr(X86_MSR_KERNEL_GS_BASE, 0x123456789a);
     assert_equal(guest_rdmsr(X86_MSR_KERNEL_GS_BASE), 0x123456789a);
     assert_equal(guest_inb(RS_PORT_CONSOLE), RS_PORT_CONSOLE);
-    assert(guest_time(GUEST_ASM("mov ecx, 200; 1: dec ecx; jnz 1b"), 5) > guest_time(GUEST_ASM("nop"), 5));
+}
+
+#define SPIN_TICKS UINT64_C(20000000)
+
+static void spin(void)
+{
+    for (uint64_t start = guest_ticks(); guest_ticks() - start < SPIN_TICKS;)
+        continue;
+}
+
+/* These bounds hold however slow the host is: what is subtracted was spent outside the two spins. */
+static void test_timing(void)
+{
+    uint64_t start = guest_ticks(), one = guest_time(spin, 2), all = guest_ticks() - start;
+    assert(all >= 2 * SPIN_TICKS && one <= all / 2);
+    assert(one + (all - 2 * SPIN_TICKS) >= SPIN_TICKS);
 }
 
 int main(void)
@@ -94,6 +109,7 @@ int main(void)
     test_handlers();
     test_strings();
     test_processor();
+    test_timing();
     printf("passed as %s\n", guest_is_amd() ? "AMD" : "Intel");
     return 0;
 }
