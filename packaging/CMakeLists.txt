@@ -7,6 +7,7 @@ include(library.cmake)
 
 install(TARGETS vmm EXPORT Ringside)
 install(PROGRAMS ../scripts/lab TYPE BIN RENAME ringside-lab)
+install(PROGRAMS ../scripts/lab-init DESTINATION ${data_folder})
 install(FILES ${PROJECT_BINARY_DIR}/guest.bin ${PROJECT_BINARY_DIR}/guest.elf DESTINATION ${data_folder})
 install(DIRECTORY ../guest/kit DESTINATION ${data_folder})
 install(DIRECTORY ../guest/examples/ DESTINATION ${data_folder}/examples/guests)

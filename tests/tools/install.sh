@@ -54,7 +54,9 @@ for prefix in "$top/moved" "$top/unpacked/usr"; do
     assert grep -q 'SYSENTER .*dispatched' "$OUT"
 
     check "$from: the lab, the manual, the completion and the licence are there"
-    succeeds ringside-lab --help
+    succeeds env -u RINGSIDE_BUILD RINGSIDE_LAB_CACHE="$SOURCES/build/lab" ringside-lab svm -- \
+        vmm --vendor=intel "$prefix/share/ringside/guest.bin"
+    assert grep -q 'SYSENTER .*dispatched' "$OUT"
     succeeds env -u MANPATH man -w vmm ringside-lab
     stdout_has "$prefix/share/man/man1/vmm.1"
     assert [ -s "$prefix/share/bash-completion/completions/vmm" ]
