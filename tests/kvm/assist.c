@@ -1,5 +1,5 @@
 /*
- * Ordinary instructions give the manuals' results at CPL 0 and in 32-bit code. Where the host runs them
+ * Ordinary instructions give the manuals' results at every CPL and in 32-bit code. Where the host runs them
  * natively, this checks the expected values; where it emulates, it checks the VMM.
  */
 #include "support/test.h"
@@ -11,7 +11,12 @@
 #define SET_CR0_EM    "0f20c0 0c04 0f22c0 "
 #define CLEAR_OSFXSR  "0f20e0 0fbaf009 0f22e0 "
 #define SET_FSGSBASE  "0f20e0 0fbae810 0f22e0 "
-#define ENABLE_AVX    "0f20e0 0fbae812 0f22e0 31c9 31d2 b807000000 0f01d1 "
+#define SET_CR4_TSD   "0f20e0 0c04 0f22e0 "
+#define SET_XCR0(hex) "0f20e0 0fbae812 0f22e0 31c9 31d2 b8" hex "000000 0f01d1 "
+#define ENABLE_AVX    SET_XCR0("07")
+#define TO_CPL3       "6a2b 6800003000 6a02 6a33 488d0503000000 50 48cf "
+#define BY_A_RETURN   "488d0502000000 50 c3 "
+#define ONES_IN_YMM0  "c5fd76c0 "
 #define AT_2M         "bb00002000 "
 #define FLAGS_TO_EAX  " 9c 58"
 #define ONES_IN_XMM0  "660f76c0 "
@@ -21,30 +26,12 @@ typedef struct {
     uint32_t leaf, output, bit;
 } feature;
 
-#define POPCNT                                                                                               \
-    {                                                                                                        \
-        1, 2, 23                                                                                             \
-    }
-#define AVX                                                                                                  \
-    {                                                                                                        \
-        1, 2, 28                                                                                             \
-    }
-#define FSGSBASE                                                                                             \
-    {                                                                                                        \
-        7, 1, 0                                                                                              \
-    }
-#define BMI1                                                                                                 \
-    {                                                                                                        \
-        7, 1, 3                                                                                              \
-    }
-#define SMAP                                                                                                 \
-    {                                                                                                        \
-        7, 1, 20                                                                                             \
-    }
-#define LZCNT                                                                                                \
-    {                                                                                                        \
-        0x80000001, 2, 5                                                                                     \
-    }
+#define POPCNT   1, 2, 23
+#define AVX      1, 2, 28
+#define FSGSBASE 7, 1, 0
+#define BMI1     7, 1, 3
+#define SMAP     7, 1, 20
+#define LZCNT    0x80000001, 2, 5
 
 static const struct example {
     const char *what, *code;
@@ -53,11 +40,11 @@ static const struct example {
     feature needs;
     bool only_64, only_cpl0;
 } examples[] = {
-    {"popcnt", "bbf0f00000 f30fb8c3", .eax = 8, .needs = POPCNT},
-    {"popcnt of memory sets ZF", AT_2M "f30fb803 0f94c0", .eax = 1, .needs = POPCNT},
-    {"lzcnt is not bsr", "bb10000000 f30fbdc3", .eax = 27, .needs = LZCNT},
-    {"tzcnt of 0 is the width", "31db f30fbcc3", .eax = 32, .needs = BMI1},
-    {"andn", "bb0f000000 b9ff000000 c4e260f2c1", .eax = 0xf0, .needs = BMI1},
+    {"popcnt", "bbf0f00000 f30fb8c3", .eax = 8, .needs = {POPCNT}},
+    {"popcnt of memory sets ZF", AT_2M "f30fb803 0f94c0", .eax = 1, .needs = {POPCNT}},
+    {"lzcnt is not bsr", "bb10000000 f30fbdc3", .eax = 27, .needs = {LZCNT}},
+    {"tzcnt of 0 is the width", "31db f30fbcc3", .eax = 32, .needs = {BMI1}},
+    {"andn", "bb0f000000 b9ff000000 c4e260f2c1", .eax = 0xf0, .needs = {BMI1}},
     {"paddd", ONES_IN_XMM0 "660ffec0" EAX_FROM_XMM0, .eax = 0xfffffffe},
     {"pshufd, with an index and an immediate", AT_2M "b902000000 c7430c2a000000 660f70448bf803" EAX_FROM_XMM0,
      .eax = 42},
@@ -70,14 +57,16 @@ static const struct example {
     {"ldmxcsr and stmxcsr", AT_2M "c703807f0000 0fae13 0fae5b04 8b4304", .eax = 0x7f80},
     {"fences", "0faee8 0faef0 0faef8 b801000000", .eax = 1},
     {"cmpxchg16b", AT_2M "89df 31c0 31d2 f0480fc70f 8b07", .eax = 0x200000, .only_64 = true},
-    {"xgetbv", ENABLE_AVX "31c0 0f01d0", .eax = 7, .needs = AVX, .only_cpl0 = true},
-    {"avx", ENABLE_AVX "c5fd76c0 c4e37d19c001" EAX_FROM_XMM0, .eax = UINT32_MAX, .needs = AVX,
+    {"xgetbv", ENABLE_AVX "31c0 0f01d0", .eax = 7, .needs = {AVX}, .only_cpl0 = true},
+    {"avx", ENABLE_AVX "c5fd76c0 c4e37d19c001" EAX_FROM_XMM0, .eax = UINT32_MAX, .needs = {AVX},
      .only_cpl0 = true},
-    {"xsave and xrstor", ENABLE_AVX AT_2M "d9e8 0fae23 dbe3 0fae2b db1b 8b03", .eax = 1, .needs = AVX,
+    {"xsave and xrstor", ENABLE_AVX AT_2M "d9e8 0fae23 dbe3 0fae2b db1b 8b03", .eax = 1, .needs = {AVX},
      .only_cpl0 = true},
-    {"stac", "0f01cb" FLAGS_TO_EAX, .eax = 0x40002, .needs = SMAP, .only_cpl0 = true},
-    {"clac", "0f01cb 0f01ca" FLAGS_TO_EAX, .eax = 2, .needs = SMAP, .only_cpl0 = true},
-    {"wrgsbase and rdgsbase", SET_FSGSBASE AT_2M "f30faedb f30faec8", .eax = 0x200000, .needs = FSGSBASE,
+    {"xsave keeps to XCR0", SET_XCR0("03") AT_2M "c783400200002a000000 83c8ff 89c2 0fae23 038340020000",
+     .eax = 41, .needs = {AVX}, .only_cpl0 = true},
+    {"stac", "0f01cb" FLAGS_TO_EAX, .eax = 0x40002, .needs = {SMAP}, .only_cpl0 = true},
+    {"clac", "0f01cb 0f01ca" FLAGS_TO_EAX, .eax = 2, .needs = {SMAP}, .only_cpl0 = true},
+    {"wrgsbase and rdgsbase", SET_FSGSBASE AT_2M "f30faedb f30faec8", .eax = 0x200000, .needs = {FSGSBASE},
      .only_64 = true},
 
     {"a misaligned paddd", AT_2M "660ffe4301", .fault = "#GP(0)"},
@@ -87,8 +76,27 @@ static const struct example {
     {"sse under EM", SET_CR0_EM ONES_IN_XMM0, .fault = "#UD", .only_cpl0 = true},
     {"x87 under EM", SET_CR0_EM "d9e8", .fault = "#NM", .only_cpl0 = true},
     {"xgetbv without OSXSAVE", "31c9 0f01d0", .fault = "#UD"},
-    {"rdgsbase without FSGSBASE", "f30faec8", .fault = "#UD", .needs = FSGSBASE, .only_64 = true},
+    {"rdgsbase without FSGSBASE", "f30faec8", .fault = "#UD", .needs = {FSGSBASE}, .only_64 = true},
+    {"avx without its bit in XCR0", SET_XCR0("03") ONES_IN_YMM0, .fault = "#UD", .needs = {AVX},
+     .only_cpl0 = true},
+    {"xrstor of more than XCR0", SET_XCR0("03") AT_2M "c6830002000004 0fae2b", .fault = "#GP(0)",
+     .needs = {AVX}, .only_cpl0 = true},
+    {"xsetbv of avx without sse", SET_XCR0("05"), .fault = "#GP(0)", .needs = {AVX}, .only_cpl0 = true},
     {"rdpru, which no personality offers", "0f01fd", .fault = "#UD"},
+};
+
+/* These start at CPL 0 in 64-bit mode. */
+static const struct example user_examples[] = {
+    {"xgetbv", SET_XCR0("03") TO_CPL3 "0f01d0", .eax = 3, .needs = {AVX}},
+    {"avx", ENABLE_AVX TO_CPL3 ONES_IN_YMM0 EAX_FROM_XMM0, .eax = UINT32_MAX, .needs = {AVX}},
+    {"avx without OSXSAVE", TO_CPL3 ONES_IN_YMM0, .fault = "#UD"},
+    {"avx without its bit in XCR0", SET_XCR0("03") TO_CPL3 ONES_IN_YMM0, .fault = "#UD", .needs = {AVX}},
+    {"avx-512 without its bits in XCR0", ENABLE_AVX TO_CPL3 "62f17d48efc0", .fault = "#UD", .needs = {AVX}},
+    {"sse without OSFXSR", CLEAR_OSFXSR TO_CPL3 "90" ONES_IN_XMM0, .fault = "#UD"},
+    {"sse under TS", SET_CR0_TS TO_CPL3 BY_A_RETURN ONES_IN_XMM0, .fault = "#NM"},
+    {"x87 under EM", SET_CR0_EM TO_CPL3 BY_A_RETURN "d9e8", .fault = "#NM"},
+    {"rdtsc under TSD", SET_CR4_TSD TO_CPL3 BY_A_RETURN "0f31", .fault = "#GP(0)"},
+    {"rdgsbase without FSGSBASE", TO_CPL3 "f30faec8", .fault = "#UD"},
 };
 
 static bool is_offered(const rs_machine *machine, feature f)
@@ -98,11 +106,13 @@ static bool is_offered(const rs_machine *machine, feature f)
     return f.leaf == 0 || (registers[f.output] >> f.bit & 1);
 }
 
-static void run_examples(rs_boot boot)
+#define ALL(list) (list), sizeof(list) / sizeof *(list)
+
+static void run_examples(const struct example *list, size_t count, rs_boot boot)
 {
     rs_machine *machine = machine_for((rs_config){0});
     unsigned wrong = 0;
-    for (const struct example *e = examples; e < examples + sizeof examples / sizeof *examples; e++) {
+    for (const struct example *e = list; e < list + count; e++) {
         load_code(machine, e->code, boot);
         if ((e->only_64 && boot.mode != RS_MODE_64) || (e->only_cpl0 && boot.cpl > 0))
             continue;
@@ -124,17 +134,22 @@ static void run_examples(rs_boot boot)
 
 TEST(in_the_64_bit_kernel)
 {
-    run_examples((rs_boot){0});
+    run_examples(ALL(examples), (rs_boot){0});
 }
 
 TEST(in_the_32_bit_kernel)
 {
-    run_examples((rs_boot){.mode = RS_MODE_LEGACY});
+    run_examples(ALL(examples), (rs_boot){.mode = RS_MODE_LEGACY});
+}
+
+TEST(in_64_bit_user_mode)
+{
+    run_examples(ALL(user_examples), (rs_boot){0});
 }
 
 TEST(in_32_bit_user_mode)
 {
-    run_examples((rs_boot){.mode = RS_MODE_COMPAT, .cpl = 3});
+    run_examples(ALL(examples), (rs_boot){.mode = RS_MODE_COMPAT, .cpl = 3});
 }
 
 TEST(the_guests_tf_traps_after_the_instruction)
@@ -161,6 +176,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(in_the_64_bit_kernel),
         cmocka_unit_test(in_the_32_bit_kernel),
+        cmocka_unit_test(in_64_bit_user_mode),
         cmocka_unit_test(in_32_bit_user_mode),
         cmocka_unit_test(the_guests_tf_traps_after_the_instruction),
         cmocka_unit_test(an_instruction_runs_once_however_often_the_run_is_interrupted),

@@ -25,7 +25,9 @@ static void enter_long_mode(int vcpu, uint64_t *ram)
     };
     ram[ENTRIES] = 2 * X86_PAGE_SIZE | BITS;
     ram[2 * ENTRIES] = 3 * X86_PAGE_SIZE | BITS;
-    ram[3 * ENTRIES] = BITS | X86_PTE_PS;
+    /* Small pages, as in vmm: a host that emulates the guest pays for each level. */
+    ram[3 * ENTRIES] = 4 * X86_PAGE_SIZE | BITS;
+    ram[4 * ENTRIES + RS_LOAD_ADDRESS / X86_PAGE_SIZE] = RS_LOAD_ADDRESS | BITS;
 
     struct kvm_sregs sregs;
     CHECKED(ioctl(vcpu, KVM_GET_SREGS, &sregs));

@@ -241,6 +241,9 @@ bool x86_decode(const uint8_t *bytes, size_t size, unsigned bits, uint64_t rip, 
     insn->privileged = d.insn.attributes & ZYDIS_ATTRIB_IS_PRIVILEGED;
     insn->is_io =
         d.insn.meta.category == ZYDIS_CATEGORY_IO || d.insn.meta.category == ZYDIS_CATEGORY_IOSTRINGOP;
+    insn->is_optional =
+        d.insn.mnemonic == ZYDIS_MNEMONIC_RDTSC ||
+        (d.insn.meta.isa_ext != ZYDIS_ISA_EXT_BASE && d.insn.meta.isa_ext != ZYDIS_ISA_EXT_LONGMODE);
     insn->rex_w = d.insn.raw.rex.W;
     insn->operand_size = d.insn.operand_width / 8;
     insn->reg = d.insn.raw.modrm.reg | d.insn.raw.rex.R << 3;

@@ -92,7 +92,8 @@ typedef struct {
     bool unknown;        /* to Zydis */
     bool privileged;
     bool is_io;
-    bool writes_cr; /* MOV to the control register `reg` */
+    bool is_optional; /* CPUID or a control register may forbid it; see arch/ordinary.h */
+    bool writes_cr;   /* MOV to the control register `reg` */
     bool rex_w;
     uint8_t operand_size; /* bytes */
     uint8_t reg, rm;      /* the ModRM fields, with REX */

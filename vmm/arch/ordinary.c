@@ -7,6 +7,11 @@
 
 #define EXTENDED_1 0x80000001U
 
+enum {
+    XCR0_AVX = 0x06,
+    XCR0_AVX512 = 0xe6,
+};
+
 /* The extensions that KVM's emulator lacks in whole or in part. */
 static const struct extension {
     ZydisISASet set;
@@ -95,6 +100,8 @@ static void note_controls(const x86_decoded *d, x86_ordinary *o)
     ZydisMnemonic mnemonic = d->insn.mnemonic;
     ZydisISASet set = d->insn.meta.isa_set;
     bool uses_vectors = set == ZYDIS_ISA_SET_SSEMXCSR || set == ZYDIS_ISA_SET_AVX;
+    bool is_avx512 =
+        d->insn.meta.isa_ext == ZYDIS_ISA_EXT_AVX512EVEX || d->insn.meta.isa_ext == ZYDIS_ISA_EXT_AVX512VEX;
     for (unsigned i = 0; i < d->insn.operand_count; i++) {
         const ZydisDecodedOperand *operand = &d->operands[i];
         ZydisRegisterClass class = operand->type == ZYDIS_OPERAND_TYPE_REGISTER
@@ -104,17 +111,19 @@ static void note_controls(const x86_decoded *d, x86_ordinary *o)
         uses_vectors |= class == ZYDIS_REGCLASS_XMM || class == ZYDIS_REGCLASS_YMM;
     }
     o->uses_mmx |= set == ZYDIS_ISA_SET_PENTIUMMMX && d->insn.meta.category != ZYDIS_CATEGORY_PREFETCH;
-    o->uses_avx = uses_vectors && d->insn.encoding == ZYDIS_INSTRUCTION_ENCODING_VEX;
-    o->uses_sse = uses_vectors && !o->uses_avx;
+    o->uses_sse = uses_vectors && d->insn.encoding == ZYDIS_INSTRUCTION_ENCODING_LEGACY;
+    o->needs_in_xcr0 = is_avx512 ? XCR0_AVX512 : uses_vectors && !o->uses_sse ? XCR0_AVX : 0;
     o->waits = mnemonic == ZYDIS_MNEMONIC_FWAIT;
     o->uses_x87 =
         !o->waits && (d->insn.meta.category == ZYDIS_CATEGORY_X87_ALU || set == ZYDIS_ISA_SET_FCMOV ||
                       set == ZYDIS_ISA_SET_FXSAVE || set == ZYDIS_ISA_SET_FXSAVE64);
-    o->needs_osxsave = o->uses_avx || set == ZYDIS_ISA_SET_XSAVE || set == ZYDIS_ISA_SET_XSAVEC ||
-                       set == ZYDIS_ISA_SET_XSAVEOPT;
-    o->has_open_size = o->needs_osxsave && !o->uses_avx && mnemonic != ZYDIS_MNEMONIC_XGETBV;
-    o->needs_fpu = o->uses_x87 || o->uses_mmx || uses_vectors || o->has_open_size;
-    o->reads_time = mnemonic == ZYDIS_MNEMONIC_RDTSCP;
+    o->reads_xcr0 = mnemonic == ZYDIS_MNEMONIC_XGETBV;
+    o->has_open_size =
+        !o->reads_xcr0 && mnemonic != ZYDIS_MNEMONIC_XSETBV &&
+        (set == ZYDIS_ISA_SET_XSAVE || set == ZYDIS_ISA_SET_XSAVEC || set == ZYDIS_ISA_SET_XSAVEOPT);
+    o->needs_osxsave = o->needs_in_xcr0 || set == ZYDIS_ISA_SET_XSAVE || o->has_open_size;
+    o->needs_fpu = o->uses_x87 || o->uses_mmx || o->uses_sse || o->needs_in_xcr0 || o->has_open_size;
+    o->reads_time = mnemonic == ZYDIS_MNEMONIC_RDTSC || mnemonic == ZYDIS_MNEMONIC_RDTSCP;
     o->names_line =
         set == ZYDIS_ISA_SET_CLFSH || set == ZYDIS_ISA_SET_CLFLUSHOPT || set == ZYDIS_ISA_SET_CLWB;
 }
@@ -165,17 +174,20 @@ x86_ordinary x86_study_ordinary(const x86_insn *insn, unsigned bits)
 {
     x86_ordinary o = {0};
     x86_decoded d;
-    const struct extension *extension =
-        ZYAN_SUCCESS(x86_zydis(insn->bytes, insn->length, bits, &d)) ? extension_of(&d.insn) : NULL;
+    if (!ZYAN_SUCCESS(x86_zydis(insn->bytes, insn->length, bits, &d)))
+        return o;
+    note_controls(&d, &o);
+    const struct extension *extension = extension_of(&d.insn);
     if (!extension)
         return o;
     o.feature = extension->feature;
-    note_controls(&d, &o);
     if (extension->set == ZYDIS_ISA_SET_SMAP) {
         o.kind = d.insn.mnemonic == ZYDIS_MNEMONIC_STAC ? X86_ORDINARY_SET_AC : X86_ORDINARY_CLEAR_AC;
     } else if (extension->set == ZYDIS_ISA_SET_RDWRFSGS) {
         o.kind = insn->reg & 2 ? X86_ORDINARY_WRITE_BASE : X86_ORDINARY_READ_BASE;
         o.segment = insn->reg & 1 ? RS_GS : RS_FS;
+    } else if (d.insn.mnemonic == ZYDIS_MNEMONIC_XSETBV) {
+        o.kind = X86_ORDINARY_WRITE_XCR0;
     } else if (extension->portable && !insn->privileged && bits != 16 && has_plain_memory(insn, &d.insn) &&
                make_copy(insn, &d.insn, &o)) {
         o.kind = X86_ORDINARY_PORTABLE;
@@ -183,7 +195,7 @@ x86_ordinary x86_study_ordinary(const x86_insn *insn, unsigned bits)
     return o;
 }
 
-bool x86_check_ordinary(x86 *m, const x86_ordinary *o)
+bool x86_check_ordinary(x86 *m, const x86_ordinary *o, uint64_t xcr0)
 {
     uint64_t cr0 = m->cpu.cr0, cr4 = m->cpu.cr4;
     if ((o->uses_mmx || o->uses_sse) && (cr0 & X86_CR0_EM))
@@ -192,6 +204,11 @@ bool x86_check_ordinary(x86 *m, const x86_ordinary *o)
         return x86_fault(m, X86_UD, 0, "SSE needs CR4.OSFXSR; set it, or compile with -mgeneral-regs-only.");
     if (o->needs_osxsave && !(cr4 & X86_CR4_OSXSAVE))
         return x86_fault(m, X86_UD, 0, "This instruction needs CR4.OSXSAVE.");
+    if (o->needs_in_xcr0 & ~xcr0)
+        return x86_fault(m, X86_UD, 0, "XCR0 does not enable this instruction's registers.");
+    if ((o->kind == X86_ORDINARY_READ_BASE || o->kind == X86_ORDINARY_WRITE_BASE) &&
+        !(cr4 & X86_CR4_FSGSBASE))
+        return x86_fault(m, X86_UD, 0, "This instruction needs CR4.FSGSBASE.");
     if (o->uses_x87 && (cr0 & X86_CR0_EM))
         return x86_fault(m, X86_NM, 0, "CR0.EM keeps the x87 from use.");
     if ((cr0 & X86_CR0_TS) && (o->needs_fpu || (o->waits && (cr0 & X86_CR0_MP))))
@@ -213,8 +230,6 @@ bool x86_run_ordinary(x86 *m, const x86_insn *insn, const x86_ordinary *o)
     }
     uint64_t *base = &cpu->segment[o->segment].base,
              value = x86_truncate(cpu->gpr[insn->rm], insn->operand_size);
-    if (!(cpu->cr4 & X86_CR4_FSGSBASE))
-        return x86_fault(m, X86_UD, 0, "This instruction needs CR4.FSGSBASE.");
     if (o->kind == X86_ORDINARY_READ_BASE)
         x86_set_gpr(cpu, insn->rm, *base, insn->operand_size);
     else if (x86_canonical(value))

@@ -20,6 +20,7 @@ typedef enum {
     X86_ORDINARY_CLEAR_AC,
     X86_ORDINARY_READ_BASE, /* of `segment` */
     X86_ORDINARY_WRITE_BASE,
+    X86_ORDINARY_WRITE_XCR0,
 } x86_ordinary_kind;
 
 typedef struct {
@@ -27,9 +28,11 @@ typedef struct {
     x86_feature feature;
     unsigned segment;
 
-    /* Which controls of CR0 and CR4 it answers to. */
-    bool uses_x87, uses_mmx, uses_sse, uses_avx, waits, needs_osxsave, needs_fpu, reads_time;
+    /* Which controls of CR0, CR4 and XCR0 it answers to. */
+    bool uses_x87, uses_mmx, uses_sse, waits, needs_osxsave, needs_fpu, reads_time;
+    uint8_t needs_in_xcr0;
 
+    bool reads_xcr0;    /* XGETBV */
     bool has_open_size; /* XSAVE and XRSTOR, whose operand is as long as the state that is asked for */
     bool names_line;    /* the operand stands for a cache line, and only its first byte is checked */
 
@@ -40,9 +43,9 @@ typedef struct {
 
 x86_ordinary x86_study_ordinary(const x86_insn *insn, unsigned bits);
 
-/* Raises what CR0, CR4 and the CPL make of the instruction. */
-bool x86_check_ordinary(x86 *m, const x86_ordinary *o);
-/* Carries out a kind that is neither OTHER nor PORTABLE. */
+/* Raises what CR0, CR4, XCR0 and the CPL make of the instruction. */
+bool x86_check_ordinary(x86 *m, const x86_ordinary *o, uint64_t xcr0);
+/* Carries out one of the kinds for AC or a base, once it has been checked. */
 bool x86_run_ordinary(x86 *m, const x86_insn *insn, const x86_ordinary *o);
 
 /* KVM's emulator takes LZCNT and TZCNT for BSR and BSF, and may run RDFSBASE's kind without CR4.FSGSBASE. */

@@ -184,6 +184,20 @@ void vcpu_put(vm *vm, const rs_cpu *cpu)
     }
 }
 
+uint64_t vcpu_get_xcr0(vm *vm)
+{
+    struct kvm_xcrs got = {0};
+    if (!vm->xcr0 && VM_IOCTL(vm, vm->vcpu, KVM_GET_XCRS, &got))
+        vm->xcr0 = got.xcrs[0].value;
+    return vm->xcr0;
+}
+
+bool vcpu_set_xcr0(vm *vm, uint64_t value)
+{
+    vm->xcr0 = 0;
+    return ioctl(vm->vcpu, KVM_SET_XCRS, &(struct kvm_xcrs){.nr_xcrs = 1, .xcrs = {{.value = value}}}) == 0;
+}
+
 bool vcpu_get_fpu(vm *vm, uint8_t area[RS_FPU_SIZE])
 {
     struct kvm_xsave state = {0};

@@ -105,6 +105,7 @@ bool snapshot_restore(vm *vm, const snapshot *state)
     vm->run->kvm_dirty_regs = 0;
     vm->run->cr8 = state->cr8;
     vm->synced = false;
+    vm->xcr0 = 0;
     if (VM_IOCTL(vm, vm->vcpu, KVM_GET_SREGS, &sregs) &&
         (sregs.cr8 != state->cr8 || sregs.apic_base != state->apic_base)) {
         sregs.cr8 = state->cr8;

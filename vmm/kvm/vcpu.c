@@ -65,6 +65,7 @@ bool vcpu_run(vm *vm, vcpu_how how, vcpu_exit *exit)
     volatile struct kvm_run *run = vm->run;
     if (vm->broken)
         return false;
+    vm->xcr0 = 0;
     vm->synced = how != VCPU_RUN_QUIETLY;
     run->kvm_valid_regs = vm->synced ? BOTH_SETS : 0;
     /* In this order: a signal handler sets `attention` and then `immediate_exit`. */

@@ -62,6 +62,9 @@ void vcpu_unmask_nmi(vm *vm);
 bool vcpu_get_halted(vm *vm);
 void vcpu_set_halted(vm *vm, bool halted);
 
+uint64_t vcpu_get_xcr0(vm *vm);
+/* False for a value that the guest could not set either. */
+bool vcpu_set_xcr0(vm *vm, uint64_t value);
 bool vcpu_get_fpu(vm *vm, uint8_t area[RS_FPU_SIZE]);
 bool vcpu_set_fpu(vm *vm, const uint8_t area[RS_FPU_SIZE]);
 

@@ -28,8 +28,9 @@ typedef struct {
     volatile sig_atomic_t attention; /* keeps the vCPU from entering the guest until it is cleared */
 
     /* What KVM is known to hold, so that nothing is set twice. */
-    bool synced;  /* `run` has the current registers */
-    rs_cpu known; /* its MSRs and debug registers only */
+    bool synced;   /* `run` has the current registers */
+    rs_cpu known;  /* its MSRs and debug registers only */
+    uint64_t xcr0; /* 0 if it may have changed */
     struct kvm_guest_debug debug;
     bool halted;
 

@@ -1,6 +1,8 @@
-/* Finishes ordinary instructions that the host has to emulate and cannot. */
+/* Finishes ordinary instructions that the host cannot run, or would run wrongly. */
 #include "persona/flight.h"
 #include "persona/proxy.h"
+
+#include <string.h>
 
 /* A memory operand, as far as the guest may touch it. */
 typedef struct {
@@ -45,13 +47,36 @@ static bool copy_in(persona *p, const x86_insn *insn, const x86_ordinary *o, ope
             x86_refuse(m, "KVM cannot emulate this instruction, and its operand is not in RAM"));
 }
 
-/*
- * A host that emulates takes a #GP at CPL 3 for its own to deal with, and says #UD when it cannot. The only
- * true #UD that is left by now is that of AVX under an XCR0 that lacks it.
- */
-static bool hides_protection_fault(const x86_ordinary *o, const operand *memory)
+static uint64_t xcr0_for(const persona *p, const x86_ordinary *o)
 {
-    return !o->uses_avx || (memory->copy && memory->linear % memory->size != 0);
+    return o->needs_osxsave ? vcpu_get_xcr0(p->vm) : 0;
+}
+
+/* The proxy may run under the host's XCR0, which enables more than the guest's. */
+static proxy_outcome run_under_guests_xcr0(persona *p, const x86_insn *insn, const x86_ordinary *o,
+                                           const uint8_t *copy)
+{
+    uint64_t *gpr = p->model.cpu.gpr, xcr0 = xcr0_for(p, o), rax = gpr[RS_RAX], rdx = gpr[RS_RDX],
+             restored = 0;
+    if (o->has_open_size && copy && !insn->stores)
+        memcpy(&restored, copy + RS_FPU_SIZE, sizeof restored); /* XSTATE_BV */
+    if (restored & ~xcr0) {
+        x86_fault(&p->model, X86_GP, 0, "The XSAVE header names state that XCR0 does not enable.");
+        return PROXY_FAULTED;
+    }
+    if (o->has_open_size) {
+        gpr[RS_RAX] &= xcr0;
+        gpr[RS_RDX] &= xcr0 >> 32;
+    }
+    proxy_outcome outcome = proxy_run(p, o, copy);
+    if (o->has_open_size) {
+        gpr[RS_RAX] = rax;
+        gpr[RS_RDX] = rdx;
+    } else if (o->reads_xcr0) {
+        gpr[RS_RAX] &= xcr0;
+        gpr[RS_RDX] &= xcr0 >> 32;
+    }
+    return outcome;
 }
 
 static bool run_by_proxy(persona *p, const x86_insn *insn, const x86_ordinary *o, bool *interrupted)
@@ -60,7 +85,7 @@ static bool run_by_proxy(persona *p, const x86_insn *insn, const x86_ordinary *o
     operand memory = {0};
     if (insn->has_modrm_memory && !copy_in(p, insn, o, &memory))
         return false;
-    switch (proxy_run(p, o, memory.copy)) {
+    switch (run_under_guests_xcr0(p, insn, o, memory.copy)) {
     case PROXY_DONE:
         return !insn->stores || o->names_line ||
                x86_write(m, memory.linear, memory.copy, memory.size, x86_access_at(rs_cpl(&m->cpu)));
@@ -68,7 +93,8 @@ static bool run_by_proxy(persona *p, const x86_insn *insn, const x86_ordinary *o
         *interrupted = true;
         return false;
     case PROXY_FAULTED:
-        if (m->fault.vector == X86_UD && p->host.emulates_ring0 && hides_protection_fault(o, &memory))
+        /* Such a host takes a #GP at CPL 3 for its own, and says #UD. No true #UD is left by now. */
+        if (m->fault.vector == X86_UD && p->host.emulates_ring0)
             return x86_fault(m, X86_GP, 0, NULL);
         if (m->fault.vector == X86_XM && !(m->cpu.cr4 & X86_CR4_OSXMMEXCPT))
             return x86_fault(m, X86_UD, 0, "A SIMD exception is #UD without CR4.OSXMMEXCPT.");
@@ -81,6 +107,14 @@ static bool run_by_proxy(persona *p, const x86_insn *insn, const x86_ordinary *o
     }
 }
 
+static bool write_xcr0(persona *p)
+{
+    const uint64_t *gpr = p->model.cpu.gpr;
+    return ((uint32_t)gpr[RS_RCX] == 0 && vcpu_set_xcr0(p->vm, gpr[RS_RDX] << 32 | (uint32_t)gpr[RS_RAX])) ||
+           x86_fault(&p->model, X86_GP, 0,
+                     "XSETBV takes register 0, and a valid set of the state that CPUID offers.");
+}
+
 static bool carry_out(persona *p, const x86_insn *insn, bool *interrupted)
 {
     x86 *m = &p->model;
@@ -89,13 +123,21 @@ static bool carry_out(persona *p, const x86_insn *insn, bool *interrupted)
         return x86_fault(m, X86_UD, 0, NULL);
     if (!is_offered(p, o.feature))
         return x86_fault(m, X86_UD, 0, "CPUID does not offer this instruction here.");
-    if (o.kind != X86_ORDINARY_OTHER && o.kind != X86_ORDINARY_PORTABLE)
-        return x86_run_ordinary(m, insn, &o);
-    if (insn->privileged && rs_cpl(&m->cpu) > 0)
+    if (!x86_check_ordinary(m, &o, xcr0_for(p, &o)))
+        return false;
+    if (insn->privileged && rs_cpl(&m->cpu) > 0 && o.kind != X86_ORDINARY_SET_AC &&
+        o.kind != X86_ORDINARY_CLEAR_AC)
         return x86_fault(m, X86_GP, 0, NULL);
-    return x86_check_ordinary(m, &o) &&
-           (o.kind == X86_ORDINARY_PORTABLE ? run_by_proxy(p, insn, &o, interrupted)
-                                            : x86_refuse(m, outcome_cannot_emulate(p)));
+    switch (o.kind) {
+    case X86_ORDINARY_OTHER:
+        return x86_refuse(m, outcome_cannot_emulate(p));
+    case X86_ORDINARY_PORTABLE:
+        return run_by_proxy(p, insn, &o, interrupted);
+    case X86_ORDINARY_WRITE_XCR0:
+        return write_xcr0(p);
+    default:
+        return x86_run_ordinary(m, insn, &o);
+    }
 }
 
 void assist_instruction(persona *p, const x86_insn *insn)
@@ -129,6 +171,14 @@ void assist_instruction(persona *p, const x86_insn *insn)
 bool assist_is_needed(const persona *p, const x86_insn *insn)
 {
     const rs_cpu *cpu = &p->model.cpu;
-    return !p->raw && !host_runs_natively(p, cpu) && x86_is_misemulated(insn, rs_code_bits(cpu)) &&
-           is_offered(p, x86_study_ordinary(insn, rs_code_bits(cpu)).feature);
+    if (p->raw || host_is_hardware(p) || !insn->is_optional || insn->op != X86_OP_OTHER)
+        return false;
+    x86_ordinary o = x86_study_ordinary(insn, rs_code_bits(cpu));
+    if (!p->host.emulates_ring0) /* an emulated processor may run it with no exit, and KVM then undoes it */
+        return o.kind == X86_ORDINARY_WRITE_XCR0;
+    if (!host_runs_natively(p, cpu))
+        return x86_is_misemulated(insn, rs_code_bits(cpu)) && is_offered(p, o.feature);
+    /* CPL 3 runs under the host's CR0, CR4 and XCR0. */
+    x86 m = p->model;
+    return o.reads_xcr0 || o.has_open_size || !x86_check_ordinary(&m, &o, xcr0_for(p, &o));
 }

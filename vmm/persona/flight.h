@@ -45,7 +45,7 @@ void catch_deal_with(persona *p, const shelter_catch *c, const rs_cpu *before, c
 
 /* assist.c: the host could not emulate this instruction. */
 void assist_instruction(persona *p, const x86_insn *insn);
-/* Whether the host would emulate it, and get it wrong with no sign. */
+/* Whether the host would get it wrong with no sign, under the present control registers. */
 bool assist_is_needed(const persona *p, const x86_insn *insn);
 
 /* survey.c: whether the host can be left to run on from RIP at CPL 3. */

@@ -23,8 +23,10 @@ static bool is_breakpoint(const persona *p, uint64_t rip)
 static bool is_plain(const void *context, const x86_insn *insn)
 {
     const persona *p = context;
+    /* A stride is cached, so it must not depend on the control registers. */
+    bool needs_a_look = is_native_user(p) ? insn->is_optional : assist_is_needed(p, insn);
     return host_may_run(p, &p->model.cpu, insn->op, p->options.pace != RS_PACE_FAST) &&
-           !is_breakpoint(p, insn->rip) && !(insn->loads && plants_stops(p)) && !assist_is_needed(p, insn);
+           !is_breakpoint(p, insn->rip) && !(insn->loads && plants_stops(p)) && !needs_a_look;
 }
 
 static void launch(persona *p, flight_kind kind, vcpu_debug debug)

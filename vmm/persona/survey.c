@@ -1,7 +1,7 @@
 /*
  * A host that emulates the kernel runs 64-bit CPL 3 as a process of its own. Most instructions of interest
- * then fault, which the shelter catches. A few complete with the host's flags or selectors: this looks for
- * them.
+ * then fault, which the shelter catches. A few complete with the host's flags, selectors or controls: this
+ * looks for them.
  */
 #include "persona/flight.h"
 
@@ -18,6 +18,7 @@ static native_fate fate_of(const persona *p, const x86_insn *insn)
     const rs_cpu *cpu = &p->model.cpu;
     switch (insn->op) {
     case X86_OP_OTHER:
+        return assist_is_needed(p, insn) ? GOES_WRONG : GOES_ON;
     case X86_OP_RET:
         return GOES_ON;
     case X86_OP_POPF:
@@ -85,11 +86,12 @@ bool survey_allows_roaming(persona *p)
     if (!open && done == count)
         return true;
 
-    /* POPF is one byte, so it could be anywhere. A hypercall is rare enough to be scanned for. */
+    /* POPF, the x87 and RDTSC could be anywhere. A hypercall is rare enough to be scanned for. */
+    bool traps_common_code = (m.cpu.cr0 & (X86_CR0_TS | X86_CR0_EM)) || (m.cpu.cr4 & X86_CR4_TSD);
     unsigned kinds = host_site_kinds(p);
     if (kinds && !p->sites.scanned)
         sites_refresh(&p->sites, p->ram);
-    if (x86_iopl(&m.cpu) == 3 || (m.cpu.rflags & X86_FLAG_NT) || (p->sites.seen & kinds))
+    if (traps_common_code || x86_iopl(&m.cpu) == 3 || (m.cpu.rflags & X86_FLAG_NT) || (p->sites.seen & kinds))
         return false;
     p->relied |= kinds;
     return true;
