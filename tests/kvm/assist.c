@@ -162,15 +162,6 @@ TEST(the_guests_tf_traps_after_the_instruction)
     rs_destroy(machine);
 }
 
-/* With an irqchip the VMM's alarm rings often, and now and then in the middle of such an instruction. */
-TEST(an_instruction_runs_once_however_often_the_run_is_interrupted)
-{
-    rs_machine *machine = machine_for((rs_config){.irqchip = RS_IRQCHIP_ON});
-    load_code(machine, "b9d0070000 660f76c9 660ffac1 e2fa" EAX_FROM_XMM0, (rs_boot){0});
-    assert_int_equal(run_guest(machine, (rs_run_options){0}).result.cpu.gpr[RS_RAX], 2000);
-    rs_destroy(machine);
-}
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -179,7 +170,6 @@ int main(void)
         cmocka_unit_test(in_64_bit_user_mode),
         cmocka_unit_test(in_32_bit_user_mode),
         cmocka_unit_test(the_guests_tf_traps_after_the_instruction),
-        cmocka_unit_test(an_instruction_runs_once_however_often_the_run_is_interrupted),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -20,6 +20,22 @@ static void *interrupt_often(void *argument)
     return NULL;
 }
 
+/* Runs the guest to its end, and destroys the machine. */
+static rs_result run_pestered(rs_machine *machine)
+{
+    pest p = {.machine = machine};
+    pthread_t thread;
+    rs_result result;
+    assert_int_equal(pthread_create(&thread, NULL, interrupt_often, &p), 0);
+    do
+        result = run_guest(machine, (rs_run_options){0}).result;
+    while (result.end == RS_END_INTERRUPTED);
+    p.done = true;
+    pthread_join(thread, NULL);
+    rs_destroy(machine);
+    return result;
+}
+
 TEST(each_turn_of_a_loop_runs_exactly_once)
 {
     enum {
@@ -27,33 +43,36 @@ TEST(each_turn_of_a_loop_runs_exactly_once)
     };
     uint64_t turns = getenv("RINGSIDE_LAB") ? 300 : 3000;
     for (unsigned body = 2; body < BODIES; body++) {
-        pest p = {.machine = machine_for((rs_config){.vendor = body % 2 ? RS_VENDOR_INTEL : RS_VENDOR_AMD})};
-        pthread_t thread;
+        rs_machine *machine = machine_for((rs_config){.vendor = body % 2 ? RS_VENDOR_INTEL : RS_VENDOR_AMD});
         rs_cpu cpu;
-        guest_run run;
-        load_guest(p.machine, "loops.bin", (rs_boot){0});
-        rs_get_cpu(p.machine, &cpu);
+        load_guest(machine, "loops.bin", (rs_boot){0});
+        rs_get_cpu(machine, &cpu);
         cpu.gpr[RS_R8] = turns;
         cpu.gpr[RS_R9] = body;
         cpu.gpr[RS_R10] = 3;
-        rs_set_cpu(p.machine, &cpu);
-        assert_int_equal(pthread_create(&thread, NULL, interrupt_often, &p), 0);
-        do
-            run = run_guest(p.machine, (rs_run_options){0});
-        while (run.result.end == RS_END_INTERRUPTED);
-        p.done = true;
-        pthread_join(thread, NULL);
-        rs_destroy(p.machine);
-        assert_int_equal(run.result.end, RS_END_EXIT_PORT);
-        assert_int_equal(run.result.cpu.gpr[RS_R8], 0);
-        assert_int_equal(run.result.cpu.gpr[RS_R12], turns);
+        rs_set_cpu(machine, &cpu);
+        rs_result result = run_pestered(machine);
+        assert_int_equal(result.end, RS_END_EXIT_PORT);
+        assert_int_equal(result.cpu.gpr[RS_R8], 0);
+        assert_int_equal(result.cpu.gpr[RS_R12], turns);
     }
+}
+
+/* It counts in XMM0, which a host that emulates the kernel leaves to the VMM. */
+TEST(an_instruction_that_the_vmm_finishes_runs_exactly_once)
+{
+    rs_machine *machine = machine_for((rs_config){.irqchip = RS_IRQCHIP_ON});
+    load_code(machine, "b9d0070000 660f76c9 660ffac1 e2fa 660f7ec0", (rs_boot){0});
+    rs_result result = run_pestered(machine);
+    assert_int_equal(result.end, RS_END_SNIPPET);
+    assert_int_equal(result.cpu.gpr[RS_RAX], 2000);
 }
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_turn_of_a_loop_runs_exactly_once),
+        cmocka_unit_test(an_instruction_that_the_vmm_finishes_runs_exactly_once),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -95,6 +95,8 @@ proxy_outcome proxy_run(persona *p, const x86_ordinary *o, const uint8_t *operan
         return PROXY_FAILED;
     p->exits[RS_EXIT_EXCEPTION] += !exit.interrupted;
     vcpu_get(p->vm, &real);
+    if (exit.interrupted)
+        vcpu_take_events(p->vm); /* or a fault on its way to a stub would reach the guest */
 
     /* A signal can end the run anywhere: before the copy, after it, or in a stub. */
     uint64_t stub = (real.rip - STUBS) / SHELTER_STUB_SIZE;
