@@ -258,6 +258,23 @@ bool x86_decode(const uint8_t *bytes, size_t size, unsigned bits, uint64_t rip, 
     return true;
 }
 
+static bool decode_cached(x86 *m, const uint8_t *bytes, size_t size, uint64_t rip, x86_insn *insn)
+{
+    unsigned bits = rs_code_bits(&m->cpu);
+    if (!m->decoded)
+        return x86_decode(bytes, size, bits, rip, insn);
+    typeof(*m->decoded->entry) *entry = &m->decoded->entry[rip % X86_DECODE_CACHE];
+    const x86_insn *known = &entry->insn;
+    if (entry->bits == bits && known->rip == rip && known->length <= size && !known->unknown &&
+        memcmp(known->bytes, bytes, known->length) == 0) {
+        *insn = *known;
+        return true;
+    }
+    entry->bits = x86_decode(bytes, size, bits, rip, insn) ? bits : 0;
+    entry->insn = *insn;
+    return entry->bits != 0;
+}
+
 bool x86_fetch(x86 *m, uint64_t rip, x86_insn *insn)
 {
     const rs_cpu *cpu = &m->cpu;
@@ -277,7 +294,7 @@ bool x86_fetch(x86 *m, uint64_t rip, x86_insn *insn)
             return x86_refuse(m, "the guest jumped outside RAM, where there is no code to fetch");
         memcpy(bytes + size, code, part);
         size += part;
-        if (!x86_decode(bytes, size, rs_code_bits(cpu), rip, insn))
+        if (!decode_cached(m, bytes, size, rip, insn))
             continue;
         if (x86_is_64(cpu) || insn->op == X86_OP_OTHER || rip + insn->length - 1 <= cpu->segment[RS_CS].limit)
             return true;

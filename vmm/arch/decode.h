@@ -106,6 +106,17 @@ typedef struct {
     x86_operand memory[3];
 } x86_insn;
 
+#define X86_DECODE_CACHE 1024
+
+/* What x86_fetch has decoded, by address. An entry holds while the same bytes are there. All zeros is empty.
+ */
+typedef struct x86_decode_cache {
+    struct {
+        unsigned bits;
+        x86_insn insn;
+    } entry[X86_DECODE_CACHE];
+} x86_decode_cache;
+
 /* False if the instruction is longer than `size`. What Zydis does not know gets X86_FLOW_UNKNOWN. */
 bool x86_decode(const uint8_t *bytes, size_t size, unsigned bits, uint64_t rip, x86_insn *insn);
 

@@ -18,6 +18,7 @@ typedef struct {
     rs_cpu cpu;
     const x86_vendor *vendor;
     x86_memory memory;
+    struct x86_decode_cache *decoded; /* or NULL */
     unsigned physical_bits;
     uint64_t held_traps; /* watchpoints that a load of SS met, due after the next instruction */
     bool dry;            /* write nothing to memory */

@@ -16,7 +16,7 @@ bool persona_open(persona *p, vm *vm, ram *ram, rs_vendor vendor, bool raw)
     p->vm = vm;
     p->ram = p->shelter.ram = ram;
     p->raw = raw;
-    p->model = (x86){.vendor = x86_vendor_of(vendor), .memory = {map_ram, ram}};
+    p->model = (x86){.vendor = x86_vendor_of(vendor), .memory = {map_ram, ram}, .decoded = &p->decoded};
     while ((msrs[count] = x86_entry_msr(count)))
         count++;
     if (!vm_supported_cpuid(vm, &supported) || (!raw && !vm_intercept(vm, msrs, count)) || !vm_add_vcpu(vm))

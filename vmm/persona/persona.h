@@ -167,6 +167,7 @@ typedef struct {
     sites sites;
     unsigned generation;
     cached_stride strides[STRIDE_CACHE];
+    x86_decode_cache decoded;
 } persona;
 
 /* Gives the VM its vCPU and probes the host. `p` must be all zeros. */

@@ -12,6 +12,7 @@
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 
+#define BINARY_TREE     2
 #define COUNT_OF(array) (sizeof(array) / sizeof *(array))
 
 static const char *const plain[] = {
@@ -99,9 +100,10 @@ static int add_rules(scmp_filter_ctx filter, confinement level)
         "sigaltstack", "getdents", "getdents64", "readlink", "stat",   "prlimit64", "getuid"};
     failed |= allow_all(filter, for_sanitizer, COUNT_OF(for_sanitizer));
 #endif
-    /* The flags of clone3 cannot be checked, and libc falls back to clone. KVM_RUN is tested for first. */
-    return failed | seccomp_rule_add(filter, SCMP_ACT_ERRNO(ENOSYS), SCMP_SYS(clone3), 0) |
-           seccomp_syscall_priority(filter, SCMP_SYS(ioctl), UINT8_MAX);
+    /* The flags of clone3 cannot be checked, and libc falls back to clone. */
+    failed |= seccomp_rule_add(filter, SCMP_ACT_ERRNO(ENOSYS), SCMP_SYS(clone3), 0);
+    /* The kernel runs a new filter on every call number, so a tree is installed sooner than a list. */
+    return failed | seccomp_attr_set(filter, SCMP_FLTATR_CTL_OPTIMIZE, BINARY_TREE);
 }
 
 static bool print_program(confinement level)
