@@ -263,7 +263,7 @@ static bool decode_cached(x86 *m, const uint8_t *bytes, size_t size, uint64_t ri
     unsigned bits = rs_code_bits(&m->cpu);
     if (!m->decoded)
         return x86_decode(bytes, size, bits, rip, insn);
-    typeof(*m->decoded->entry) *entry = &m->decoded->entry[rip % X86_DECODE_CACHE];
+    typeof(*m->decoded->entry) *entry = &m->decoded->entry[(rip ^ rip >> 10) % X86_DECODE_CACHE];
     const x86_insn *known = &entry->insn;
     if (entry->bits == bits && known->rip == rip && known->length <= size && !known->unknown &&
         memcmp(known->bytes, bytes, known->length) == 0) {

@@ -54,10 +54,24 @@ static bench_execution classify(const bench_arm *arm, const double *counts, cons
     return exits ? RAN_TO_KVM : RAN_NATIVELY;
 }
 
+static size_t gather(const bench_sample *samples, size_t count, bool of_baseline, double *values)
+{
+    size_t gathered = 0;
+    for (const bench_sample *sample = samples; sample < samples + count; sample++)
+        for (unsigned i = 0; i < sample->count; i++)
+            values[gathered++] = (double)(of_baseline ? sample->baseline[i] : sample->ticks[i]);
+    return gathered;
+}
+
+static bool stands_out(double difference, double baseline)
+{
+    return difference >= baseline / SMALLEST_SHARE + 1;
+}
+
 void bench_summarise(bench_row *row, const bench_sample *samples, const rs_host *host)
 {
     size_t count = row->attempts;
-    double *values = must(calloc(count, sizeof *values)), per_pass[COUNT_KINDS];
+    double *values = must(calloc(count * BENCH_TIMINGS, sizeof *values)), per_pass[COUNT_KINDS];
     for (unsigned kind = 0; kind < COUNT_KINDS; kind++) {
         for (size_t i = 0; i < count; i++)
             values[i] = samples[i].per_pass[kind];
@@ -68,16 +82,15 @@ void bench_summarise(bench_row *row, const bench_sample *samples, const rs_host 
     row->is_hardware = row->execution <= RAN_TO_VMM && !host->emulated_processor;
 
     /* Like is taken from like: noise in the baseline must not make an arm look cheaper than it can be. */
-    for (size_t i = 0; i < count; i++)
-        values[i] = samples[i].baseline;
-    double least = quantile(values, count, 0), usual = quantile(values, count, 0.5);
-    for (size_t i = 0; i < count; i++)
-        values[i] = samples[i].ticks;
+    size_t timings = gather(samples, count, true, values);
+    double least = quantile(values, timings, 0), usual = quantile(values, timings, 0.5);
+    gather(samples, count, false, values);
     double iterations = (double)row->shape.passes * (row->shape.copies - bench_baseline_copies(row->shape));
-    row->ticks_median = fmax(quantile(values, count, 0.5) - usual, 0) / iterations;
-    row->ticks_min = fmin(fmax(quantile(values, count, 0) - least, 0) / iterations, row->ticks_median);
-    row->ticks_spread = (quantile(values, count, 0.75) - quantile(values, count, 0.25)) / iterations;
-    if (row->ticks_median * iterations < usual / SMALLEST_SHARE + 1)
+    double median = quantile(values, timings, 0.5) - usual, minimum = quantile(values, timings, 0) - least;
+    row->ticks_median = median / iterations;
+    row->ticks_min = (stands_out(minimum, least) ? fmin(minimum, median) : median) / iterations;
+    row->ticks_spread = (quantile(values, timings, 0.75) - quantile(values, timings, 0.25)) / iterations;
+    if (!stands_out(median, usual))
         bench_give_up(&row->failure, "unresolved", "its cost cannot be told from that of the loop around it");
     free(values);
 }

@@ -1,6 +1,8 @@
 /* Guided flights: looks at the next instruction, and lets the host run only as far as is known to be safe. */
 #include "persona/flight.h"
 
+#include <string.h>
+
 static bool is_native_user(const persona *p)
 {
     return p->host.emulates_ring0 && host_runs_natively(p, &p->model.cpu);
@@ -23,10 +25,8 @@ static bool is_breakpoint(const persona *p, uint64_t rip)
 static bool is_plain(const void *context, const x86_insn *insn)
 {
     const persona *p = context;
-    /* A stride is cached, so it must not depend on the control registers. */
-    bool needs_a_look = is_native_user(p) ? insn->is_optional : assist_is_needed(p, insn);
     return host_may_run(p, &p->model.cpu, insn->op, p->options.pace != RS_PACE_FAST) &&
-           !is_breakpoint(p, insn->rip) && !(insn->loads && plants_stops(p)) && !needs_a_look;
+           !is_breakpoint(p, insn->rip) && !(insn->loads && plants_stops(p)) && !assist_is_needed(p, insn);
 }
 
 static void launch(persona *p, flight_kind kind, vcpu_debug debug)
@@ -82,13 +82,18 @@ static const x86_stride *find_stride(persona *p, uint64_t physical)
     if (!code)
         return NULL;
     bool is_volatile = p->guide.volatile_pages >> (page / X86_PAGE_SIZE % 64) & 1;
-    unsigned context = rs_code_bits(cpu) | rs_cpl(cpu) | is_volatile << 2;
+    stride_context context = {.rip = cpu->rip,
+                              .physical = physical,
+                              .generation = p->generation,
+                              .mode = rs_code_bits(cpu) | rs_cpl(cpu) | is_volatile << 2};
+    if (is_native_user(p)) {
+        context.cr0 = cpu->cr0;
+        context.cr4 = cpu->cr4;
+        context.xcr0 = cpu->cr4 & X86_CR4_OSXSAVE ? vcpu_get_xcr0(p->vm) : 0;
+    }
     cached_stride *cached = &p->strides[(cpu->rip ^ cpu->rip >> 9) % STRIDE_CACHE];
-    if (cached->generation != p->generation || cached->rip != cpu->rip || cached->physical != physical ||
-        cached->context != context || !x86_stride_intact(&cached->stride, code)) {
-        cached->generation = p->generation;
-        cached->rip = cpu->rip;
-        cached->physical = physical;
+    if (memcmp(&cached->context, &context, sizeof context) != 0 ||
+        !x86_stride_intact(&cached->stride, code)) {
         cached->context = context;
         explore(p, code, physical, is_volatile, cached);
     }

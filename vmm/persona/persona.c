@@ -44,6 +44,7 @@ bool persona_may_have_loaded_cr3(persona *p)
 void persona_reset(persona *p)
 {
     sites_reset(&p->sites);
+    p->generation++;
     p->progress = (persona_progress){0};
     p->guide = (guide_memory){0};
     p->watch = (watch_memory){0};
@@ -55,10 +56,10 @@ void persona_reset(persona *p)
 void persona_begin(persona *p, const rs_run_options *options)
 {
     bool watched = options->trace || options->step_once || options->breakpoint_count > 0;
+    p->generation += watched || options->pace != RS_PACE_FAST || p->options.pace != RS_PACE_FAST;
     p->options = *options;
     if (p->options.pace == RS_PACE_FAST && watched)
         p->options.pace = RS_PACE_GUIDED;
-    p->generation++;
     p->moved = p->settling = p->wants_checkpoint = p->post_mortem = false;
     p->stop = STOP_NONE;
     p->progress.corrections = 0;

@@ -51,10 +51,16 @@ typedef struct {
 
 #define STRIDE_CACHE 512
 
+/* All that a stride depends on, beside its bytes. */
 typedef struct {
     uint64_t rip, physical;
+    unsigned generation, mode;
+    uint64_t cr0, cr4, xcr0;
+} stride_context;
+
+typedef struct {
+    stride_context context;
     bool may_change_itself;
-    unsigned context, generation;
     x86_stride stride;
 } cached_stride;
 
@@ -165,7 +171,7 @@ typedef struct {
     watch_memory watch;
     shelter shelter;
     sites sites;
-    unsigned generation;
+    unsigned generation; /* of the guest, and of the options that shape a stride */
     cached_stride strides[STRIDE_CACHE];
     x86_decode_cache decoded;
 } persona;
