@@ -25,11 +25,12 @@ static bench_row row_named(const char *name)
 TEST(outliers_do_not_move_the_figures)
 {
     /* The baseline has one copy of the four, so the difference is 30 iterations. */
-    const double ticks[] = {4000, 3700, 90000, 4030, 3970, 4060, 3940, 70000, 4000};
+    const uint64_t ticks[] = {4000, 3700, 90000, 4030, 3970, 4060, 3940, 70000, 4000};
     bench_sample samples[BENCH_MIN_ATTEMPTS];
     bench_row row = row_named("call");
     for (size_t i = 0; i < BENCH_MIN_ATTEMPTS; i++)
-        samples[i] = (bench_sample){ticks[i], i == 1 ? 50000 : 1000, {[COUNT_EXITS] = i == 2 ? 40 : 0}};
+        samples[i] =
+            (bench_sample){1, {ticks[i]}, {i == 1 ? 50000 : 1000}, {[COUNT_EXITS] = i == 2 ? 40 : 0}};
     bench_summarise(&row, samples, &(rs_host){0});
     assert_float_equal(row.ticks_median, 100, 1e-6);
     assert_float_equal(row.ticks_min, 90, 1e-6);
@@ -49,7 +50,8 @@ static bench_row summary_of(const char *name, bench_sample sample, rs_host host)
 
 TEST(a_cost_lost_in_the_loop_is_not_a_time)
 {
-    bench_row row = summary_of("call", (bench_sample){.ticks = 100500, .baseline = 100000}, (rs_host){0});
+    bench_row row =
+        summary_of("call", (bench_sample){1, .ticks = {100500}, .baseline = {100000}}, (rs_host){0});
     assert_string_equal(row.failure.outcome, "unresolved");
 }
 
@@ -77,8 +79,9 @@ TEST(only_the_named_thing_on_a_real_processor_is_hardware_time)
     };
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
         bench_sample sample = {
-            900,
-            100,
+            1,
+            {900},
+            {100},
             {cases[i].exits, cases[i].device, cases[i].stops, cases[i].corrections, cases[i].emulated}};
         rs_host host = {.emulates_ring0 = cases[i].emulates_ring0,
                         .emulated_processor = cases[i].emulated_processor};
@@ -107,7 +110,7 @@ static bool survives_int80(uint32_t action, const bench_arm *int80, const bench_
                bench_try_host(&worker, int80, shape, &refused, &error) &&
                bench_try_host(&worker, plain, shape, &timed, &error);
     bench_worker_stop(&worker);
-    return ran && *refused.failure.outcome && !*timed.failure.outcome && timed.ticks > 0;
+    return ran && *refused.failure.outcome && !*timed.failure.outcome && timed.sample.ticks[0] > 0;
 }
 
 TEST(a_host_arm_that_kills_or_fails_costs_only_its_own_row)

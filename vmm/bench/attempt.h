@@ -32,9 +32,20 @@ typedef struct {
     rs_decider decided_by;
 } bench_failure;
 
+#define BENCH_TIMINGS 12
+
+/* What an attempt measured. Its timings are many and short, so that some of them meet no disturbance. */
 typedef struct {
-    uint64_t ticks, baseline;
+    unsigned count;
+    uint64_t ticks[BENCH_TIMINGS], baseline[BENCH_TIMINGS];
     double per_pass[COUNT_KINDS];
+} bench_sample;
+
+/* Whether the attempt has room and time for one more. */
+bool bench_wants_timing(const bench_sample *sample);
+
+typedef struct {
+    bench_sample sample;
     bench_failure failure;
 } bench_attempt;
 
@@ -63,14 +74,5 @@ bool bench_try_host(const bench_worker *worker, const bench_arm *arm, bench_shap
 
 /* The TSC, fenced. */
 uint64_t bench_ticks(void);
-
-/* Lets a timed run be repeated, a few times at most, while other tasks take the CPU in the middle of it. */
-typedef struct {
-    unsigned tries;
-    double wall, own; /* seconds, when the last try began */
-} bench_tries;
-
-/* Start from all zeros, and run once each time that this is true. */
-bool bench_should_try(bench_tries *tries);
 
 #endif

@@ -78,11 +78,6 @@ bool bench_open(bench_run *run, rs_error *error);
 bool bench_measure(bench_run *run, rs_error *error);
 void bench_close(bench_run *run);
 
-/* What is kept of an attempt. */
-typedef struct {
-    double ticks, baseline, per_pass[COUNT_KINDS];
-} bench_sample;
-
 /* Fills in a row from its `attempts` samples. */
 void bench_summarise(bench_row *row, const bench_sample *samples, const rs_host *host);
 
@@ -91,7 +86,13 @@ static inline bool bench_is_timed(const bench_row *row)
     return !*row->failure.outcome;
 }
 
-/* How often the body ran in one attempt. */
+/* Of the minima, which a busy neighbour moves far less than the medians. The row must have a reference. */
+static inline double bench_ratio(const bench_row *row)
+{
+    return row->ticks_min / row->reference->ticks_min;
+}
+
+/* How often the body ran in one timing. */
 static inline uint64_t bench_iterations(const bench_row *row)
 {
     return (uint64_t)row->shape.passes * row->shape.copies;

@@ -38,7 +38,7 @@ static json_t *describe_arm(const bench_run *run, const bench_row *row)
         {"ns_min", figure(timed, row->ticks_min / rate)},
         {"ns_median", figure(timed, row->ticks_median / rate)},
         {"ns_spread", figure(timed, row->ticks_spread / rate)},
-        {"ratio", other ? json_real(row->ticks_median / other->ticks_median) : json_null()},
+        {"ratio", other ? json_real(bench_ratio(row)) : json_null()},
         {"ratio_to", json_text(other ? other->arm->name : NULL)},
         {"hardware_ratio", json_boolean(other && other->is_hardware && row->is_hardware)},
         {"exits_per_iteration", figure(counted, row->counts[COUNT_EXITS])},

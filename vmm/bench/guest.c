@@ -139,9 +139,7 @@ static bool keeps_stack(trial *t, const bench_routine *loop)
 
 static bool time_loop(trial *t, const bench_routine *loop, uint32_t passes, uint64_t *ticks)
 {
-    bool ran = run_loop(t, loop, passes / 8 + 1);
-    for (bench_tries tries = {0}; ran && bench_should_try(&tries);)
-        ran = run_loop(t, loop, passes);
+    bool ran = run_loop(t, loop, passes);
     *ticks = t->mailbox.stopped - t->mailbox.started;
     return ran;
 }
@@ -151,21 +149,27 @@ static bool time_loop(trial *t, const bench_routine *loop, uint32_t passes, uint
  * that is still learning about the guest can spend as much on the short run as on the long one, so there a
  * count that does not grow is compared with a pass of the baseline instead.
  */
-static void take_attempt(trial *t, const bench_routines *code, uint32_t passes, bench_attempt *attempt)
+static void take_attempt(trial *t, const bench_routines *code, uint32_t passes, bench_sample *sample)
 {
     double single[COUNT_KINDS], all[COUNT_KINDS];
     if (!run_routine(t, &code->setup, 0) || !keeps_stack(t, &code->loop))
         return;
     memcpy(single, t->counts, sizeof single);
-    if (!time_loop(t, &code->loop, passes, &attempt->ticks))
+    if (!run_loop(t, &code->baseline, passes / 8 + 1) || !run_loop(t, &code->loop, passes / 8 + 1))
         return;
-    memcpy(all, t->counts, sizeof all);
-    if (!time_loop(t, &code->baseline, passes, &attempt->baseline) || !run_loop(t, &code->baseline, 1))
+    do {
+        if (!time_loop(t, &code->loop, passes, &sample->ticks[sample->count]))
+            return;
+        memcpy(all, t->counts, sizeof all);
+        if (!time_loop(t, &code->baseline, passes, &sample->baseline[sample->count++]))
+            return;
+    } while (bench_wants_timing(sample));
+    if (!run_loop(t, &code->baseline, 1))
         return;
     bool is_watched = all[COUNT_STOPS] > t->counts[COUNT_STOPS] || all[COUNT_CORRECTIONS] > 0;
     for (unsigned kind = 0; kind < COUNT_KINDS; kind++) {
         double fixed = is_watched && all[kind] <= single[kind] ? t->counts[kind] : single[kind];
-        attempt->per_pass[kind] = (all[kind] - fixed) / (passes - 1);
+        sample->per_pass[kind] = (all[kind] - fixed) / (passes - 1);
     }
 }
 
@@ -183,6 +187,6 @@ bool bench_try_guest(const bench_guest *guest, const bench_arm *arm, bench_shape
     }
     if (!bench_load(guest, &arm->program, shape, &code, error))
         return false;
-    take_attempt(&t, &code, shape.passes, attempt);
+    take_attempt(&t, &code, shape.passes, &attempt->sample);
     return !t.host_failed;
 }

@@ -5,17 +5,17 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define ATTEMPT_NANOSECONDS 5e5 /* short, so that most attempts meet no timer interrupt */
-#define MIN_PASSES          2
-#define FEW_PASSES          12 /* a slow arm gets up to this many, so that its first pass counts for little */
-#define SLOW_ATTEMPT        8  /* if they fit in this many times the usual attempt */
-#define MAX_PASSES          (1 << 22)
-#define FEW_COPIES          16 /* allowed however slow the loop around them is */
-#define MAX_COPIES          256
-#define MAX_UNROLLED_BYTES  2048 /* well inside any cache of decoded instructions */
-#define LOOP_SHARE          64   /* unrolling aims at a body this many times the cost of the loop */
-#define CALIBRATION_TRIES   3
-#define USUAL_MAX_ATTEMPTS  501
+#define TIMING_NANOSECONDS 1e5
+#define MIN_PASSES         2
+#define FEW_PASSES         8  /* a slow arm gets up to this many, so that its first pass counts for little */
+#define SLOW_TIMING        20 /* if they fit in this many times the usual timing */
+#define MAX_PASSES         (1 << 22)
+#define FEW_COPIES         16 /* allowed however slow the loop around them is */
+#define MAX_COPIES         256
+#define MAX_UNROLLED_BYTES 2048 /* well inside any cache of decoded instructions */
+#define LOOP_SHARE         64   /* unrolling aims at a body this many times the cost of the loop */
+#define CALIBRATION_TRIES  3
+#define USUAL_MAX_ATTEMPTS 501
 
 bool bench_open(bench_run *run, rs_error *error)
 {
@@ -54,9 +54,7 @@ static bool attempt(bench_run *run, bench_row *row, bench_sample *sample, rs_err
                             : !bench_try_guest(&run->guest, row->arm, row->shape, &made, error))
         return false;
     row->failure = made.failure;
-    sample->ticks = (double)made.ticks;
-    sample->baseline = (double)made.baseline;
-    memcpy(sample->per_pass, made.per_pass, sizeof sample->per_pass);
+    *sample = made.sample;
     return true;
 }
 
@@ -65,22 +63,28 @@ static uint32_t clamp(double value, double least, double most)
     return (uint32_t)fmax(least, fmin(value, most));
 }
 
-/* Finds the passes that fill an attempt, and what one of them costs at best. */
-static bool find_passes(bench_run *run, bench_row *row, bench_sample *pass, rs_error *error)
+typedef struct {
+    double ticks, baseline, stops;
+} pass_cost;
+
+/* Finds the passes that fill a timing, and what one of them costs at best. */
+static bool find_passes(bench_run *run, bench_row *row, pass_cost *pass, rs_error *error)
 {
-    double target = ATTEMPT_NANOSECONDS * run->setting.ticks_per_ns;
-    *pass = (bench_sample){.ticks = INFINITY, .baseline = INFINITY};
+    double target = TIMING_NANOSECONDS * run->setting.ticks_per_ns;
+    *pass = (pass_cost){.ticks = INFINITY, .baseline = INFINITY};
     row->shape.passes = MIN_PASSES;
     for (unsigned tries = 0; tries < CALIBRATION_TRIES && bench_is_timed(row);) {
         bench_sample made;
         uint32_t passes = row->shape.passes;
         if (!attempt(run, row, &made, error))
             return false;
-        pass->ticks = fmin(pass->ticks, made.ticks / passes);
-        pass->baseline = fmin(pass->baseline, made.baseline / passes);
-        pass->per_pass[COUNT_STOPS] = made.per_pass[COUNT_STOPS];
+        for (unsigned i = 0; i < made.count; i++) {
+            pass->ticks = fmin(pass->ticks, (double)made.ticks[i] / passes);
+            pass->baseline = fmin(pass->baseline, (double)made.baseline[i] / passes);
+        }
+        pass->stops = made.per_pass[COUNT_STOPS];
         double fitting = target / fmax(pass->ticks, 1);
-        row->shape.passes = clamp(fitting, clamp(SLOW_ATTEMPT * fitting, MIN_PASSES, FEW_PASSES),
+        row->shape.passes = clamp(fitting, clamp(SLOW_TIMING * fitting, MIN_PASSES, FEW_PASSES),
                                   fmin(64.0 * passes, MAX_PASSES));
         tries += row->shape.passes <= 2 * passes;
     }
@@ -90,24 +94,24 @@ static bool find_passes(bench_run *run, bench_row *row, bench_sample *pass, rs_e
 static bool calibrate(bench_run *run, bench_row *row, rs_error *error)
 {
     const bench_program *program = &row->arm->program;
-    bench_sample single, unrolled;
+    pass_cost single, unrolled;
     row->shape.copies = 1;
     if (!find_passes(run, row, &single, error))
         return false;
-    bool body_is_stopped = single.per_pass[COUNT_STOPS] > 0 && single.ticks > 2 * single.baseline;
+    bool body_is_stopped = single.stops > 0 && single.ticks > 2 * single.baseline;
     if (row->arm->host_loop || program->never_unrolled || body_is_stopped)
         return true;
 
     bench_shape rolled = row->shape;
     double wanted = LOOP_SHARE * single.baseline / fmax(single.ticks - single.baseline, single.baseline / 4);
     double room = fmin(MAX_UNROLLED_BYTES / (double)program->body->size,
-                       fmax(ATTEMPT_NANOSECONDS * run->setting.ticks_per_ns / single.ticks / 4, FEW_COPIES));
+                       fmax(TIMING_NANOSECONDS * run->setting.ticks_per_ns / single.ticks / 4, FEW_COPIES));
     /* Where the VMM guides the guest, it stops in a long stretch of code. That must not be our doing. */
     for (row->shape.copies = clamp(wanted, 1, fmin(room, MAX_COPIES)); row->shape.copies > 1;
          row->shape.copies /= 2) {
         if (!find_passes(run, row, &unrolled, error))
             return false;
-        if (unrolled.per_pass[COUNT_STOPS] <= single.per_pass[COUNT_STOPS])
+        if (unrolled.stops <= single.stops)
             return true;
     }
     row->shape = rolled;

@@ -69,7 +69,7 @@ static void fill_line(const bench_run *run, const bench_row *row, line *l)
     l->text[SPREAD] = phrase("%.1f%%", 100 * row->ticks_spread / row->ticks_median);
     if (other)
         l->text[RATIO] = phrase("%s%sx", row->is_hardware && other->is_hardware ? "" : "*",
-                                figure_text(row->ticks_median / other->ticks_median).text);
+                                figure_text(bench_ratio(row)).text);
     if (!row->arm->host_loop)
         l->text[EXITS] = phrase("%g", round(row->counts[COUNT_EXITS] * 100) / 100);
     l->text[RAN] = phrase("%s%s", row->is_hardware ? "" : "*", bench_executions[row->execution].name);
@@ -201,7 +201,8 @@ static void print_notes(FILE *out, const bench_run *run, output_format format)
         return;
     fprintf(out,
             "\nFigures are for one iteration, less the loop, over %u attempts. Ticks are the TSC's, not core "
-            "cycles.\nThe spread is the interquartile range. In a bar, %d cells are a factor of ten.\n",
+            "cycles.\nThe spread is the interquartile range, and ratios are of minima. In a bar, %d cells "
+            "are a factor of ten.\n",
             attempts, BAR_CELLS_PER_DECADE);
     if (marked)
         fprintf(out, "%s* marks a time that is not the hardware's, and a ratio that has such a time in it.\n",

@@ -71,15 +71,17 @@ static void rehearse(const bench_arm *arm, bench_failure *failure)
 
 static void time_arm(const bench_arm *arm, uint32_t calls, bench_attempt *attempt)
 {
-    bool right = call(arm, calls / 8 + 1, &attempt->ticks);
-    for (bench_tries tries = {0}; right && bench_should_try(&tries);)
-        right = call(arm, calls, &attempt->ticks);
+    bench_sample *sample = &attempt->sample;
+    bool right = call(arm, calls / 8 + 1, sample->ticks);
+    for (; right && bench_wants_timing(sample); sample->count++) {
+        right = call(arm, calls, &sample->ticks[sample->count]);
+        uint64_t start = bench_ticks();
+        for (uint32_t left = calls; left > 0; left--)
+            __asm__ volatile("");
+        sample->baseline[sample->count] = bench_ticks() - start;
+    }
     if (!right)
         bench_give_up(&attempt->failure, "unproven", "it ran, but it is not true that %s", arm->proof->claim);
-    uint64_t start = bench_ticks();
-    for (uint32_t left = calls; left > 0; left--)
-        __asm__ volatile("");
-    attempt->baseline = bench_ticks() - start;
 }
 
 static void serve(int socket)

@@ -135,7 +135,7 @@ static const cli_option bench_options[] = {
     {"cpl", "N", "the CPL of your code (default 0)", set_snippet_cpl},
     {"mode", "64|compat", "the mode of your code (default 64)", set_snippet_mode},
     {"working-set", "PAGES", "how many pages the tlb arms touch (default 64)", set_working_set},
-    {"time", "SECONDS", "how long to go on making attempts (default 3.5)", set_time},
+    {"time", "SECONDS", "how long to go on making attempts (default 4)", set_time},
     {"attempts", "N", "make exactly so many instead, 9 or more", set_attempts},
     {"timeout", "SECONDS", "give up on a loop after this long (default 3; 0 is never)", set_loop_timeout},
     {"pin", "CPU", "the CPU to run on (default: where vmm starts)", set_pin},
@@ -220,7 +220,7 @@ static int choose_and_measure(session *s)
 
 static int bench_main(int argc, char **argv)
 {
-    session s = {.run = {.seconds = 3.5, .guest = {.timeout = 3, .working_set = 64}},
+    session s = {.run = {.seconds = 4, .guest = {.timeout = 3, .working_set = 64}},
                  .output.offered = 1 << FORMAT_JSON | 1 << FORMAT_CSV | 1 << FORMAT_MARKDOWN,
                  .cpu = -1,
                  .filters = must(calloc(argc, sizeof(char *)))};

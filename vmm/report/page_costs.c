@@ -159,7 +159,8 @@ void page_print_costs(FILE *out, const result_file *results, size_t count)
         page_put(
             out,
             "<h2 id=\"costs\">What it costs</h2>\n<p class=\"lead\">The median time of one iteration, less "
-            "the loop around it, on a log scale. Ticks are the TSC's, not core cycles.\n"
+            "the loop around it, on a log scale. Ticks are the TSC's, not core cycles. Ratios are of "
+            "minima.\n"
             "<ul class=\"legend\"><li><i class=\"key\"></i>the hardware's time<li><i class=\"key soft\"></i>"
             "<span>* not the hardware's: KVM emulated it, the VMM guided or corrected it, or the processor "
             "is "
