@@ -61,11 +61,17 @@ typedef struct {
 } bench_piece;
 
 /*
- * What surrounds a body. The loop counts in EBP, or in memory for code that may use any register. The last
- * four bytes of either are the distance back to its start.
+ * What surrounds a body. The loop counts in EBP and is given EDX in ESI, or keeps all that in memory for code
+ * that may use any register. The last four bytes of `repeat` are the distance back to the body.
  */
 typedef struct {
-    bench_piece start, count_in_register, count_in_memory, stop;
+    bench_piece restore, repeat;
+} bench_keeping;
+
+typedef struct {
+    bench_piece start;
+    bench_keeping in_registers, in_memory;
+    bench_piece stop;
 } bench_frame;
 #endif
 

@@ -33,17 +33,22 @@ bench_\name:
 	mov [\to + 4], edx
 .endm
 
-/* A bench_frame. It uses no stack, and keeps every register unless it counts in EBP. */
+/* A bench_frame. It uses no stack, and can keep every register. */
 .macro frame bits, a, d
 piece frame\bits, \bits
 	mov [BENCH_PASSES_LEFT], eax
 	read_tsc BENCH_STARTED
-	mov \a, [BENCH_SAVED_AX]
-	mov \d, [BENCH_SAVED_DX]
+end
+piece , \bits
+	mov edx, esi			/* no load, which a guided guest might have to be stepped over */
 end
 piece , \bits
 	dec ebp
 	{disp32} jnz 8b
+end
+piece , \bits
+	mov \a, [BENCH_SAVED_AX]
+	mov \d, [BENCH_SAVED_DX]
 end
 piece , \bits
 	inc dword ptr [BENCH_PASSES_DONE]

@@ -32,7 +32,7 @@ typedef struct {
     rs_decider decided_by;
 } bench_failure;
 
-#define BENCH_TIMINGS 12
+#define BENCH_TIMINGS 32
 
 /* What an attempt measured. Its timings are many and short, so that some of them meet no disturbance. */
 typedef struct {

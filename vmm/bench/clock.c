@@ -3,7 +3,7 @@
 
 #include <x86intrin.h>
 
-#define ATTEMPT_TICKS 6000000
+#define ATTEMPT_TICKS 3000000
 
 uint64_t bench_ticks(void)
 {

@@ -88,8 +88,10 @@ static bool run_routine(trial *t, const bench_routine *routine, uint32_t passes)
     rs_get_cpu(machine, &cpu);
     cpu.rip = routine->entry;
     cpu.gpr[RS_RAX] = passes;
-    if (!program->owns_registers)
+    if (!program->owns_registers) {
         cpu.gpr[RS_RBP] = passes;
+        cpu.gpr[RS_RSI] = t->mailbox.saved_dx;
+    }
     rs_set_cpu(machine, &cpu);
     t->host_failed = !rs_get_counters(machine, &earlier, t->error) ||
                      !rs_run(machine, &options, &t->result, t->error) ||

@@ -5,10 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define TIMING_NANOSECONDS 1e5
 #define MIN_PASSES         2
-#define FEW_PASSES         8  /* a slow arm gets up to this many, so that its first pass counts for little */
-#define SLOW_TIMING        20 /* if they fit in this many times the usual timing */
 #define MAX_PASSES         (1 << 22)
 #define FEW_COPIES         16 /* allowed however slow the loop around them is */
 #define MAX_COPIES         256
@@ -67,10 +64,15 @@ typedef struct {
     double ticks, baseline, stops;
 } pass_cost;
 
+/* In nanoseconds. Each is as short as its fixed costs allow, which for a guided snippet are a few exits. */
+static double timing_length(const bench_arm *arm, const pass_cost *pass)
+{
+    return arm->host_loop ? 2e4 : arm->program.owns_registers && pass->stops > 0 ? 2e6 : 1e5;
+}
+
 /* Finds the passes that fill a timing, and what one of them costs at best. */
 static bool find_passes(bench_run *run, bench_row *row, pass_cost *pass, rs_error *error)
 {
-    double target = TIMING_NANOSECONDS * run->setting.ticks_per_ns;
     *pass = (pass_cost){.ticks = INFINITY, .baseline = INFINITY};
     row->shape.passes = MIN_PASSES;
     for (unsigned tries = 0; tries < CALIBRATION_TRIES && bench_is_timed(row);) {
@@ -83,9 +85,8 @@ static bool find_passes(bench_run *run, bench_row *row, pass_cost *pass, rs_erro
             pass->baseline = fmin(pass->baseline, (double)made.baseline[i] / passes);
         }
         pass->stops = made.per_pass[COUNT_STOPS];
-        double fitting = target / fmax(pass->ticks, 1);
-        row->shape.passes = clamp(fitting, clamp(SLOW_TIMING * fitting, MIN_PASSES, FEW_PASSES),
-                                  fmin(64.0 * passes, MAX_PASSES));
+        double target = timing_length(row->arm, pass) * run->setting.ticks_per_ns;
+        row->shape.passes = clamp(target / fmax(pass->ticks, 1), MIN_PASSES, fmin(64.0 * passes, MAX_PASSES));
         tries += row->shape.passes <= 2 * passes;
     }
     return true;
@@ -104,8 +105,9 @@ static bool calibrate(bench_run *run, bench_row *row, rs_error *error)
 
     bench_shape rolled = row->shape;
     double wanted = LOOP_SHARE * single.baseline / fmax(single.ticks - single.baseline, single.baseline / 4);
-    double room = fmin(MAX_UNROLLED_BYTES / (double)program->body->size,
-                       fmax(TIMING_NANOSECONDS * run->setting.ticks_per_ns / single.ticks / 4, FEW_COPIES));
+    double room = fmin(
+        MAX_UNROLLED_BYTES / (double)program->body->size,
+        fmax(timing_length(row->arm, &single) * run->setting.ticks_per_ns / single.ticks / 4, FEW_COPIES));
     /* Where the VMM guides the guest, it stops in a long stretch of code. That must not be our doing. */
     for (row->shape.copies = clamp(wanted, 1, fmin(room, MAX_COPIES)); row->shape.copies > 1;
          row->shape.copies /= 2) {

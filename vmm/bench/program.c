@@ -20,11 +20,11 @@ static uint64_t put(rs_machine *machine, uint64_t address, const bench_piece *pi
 static bench_routine put_loop(rs_machine *machine, const bench_frame *frame, const bench_program *program,
                               uint32_t copies, uint64_t address)
 {
-    const bench_piece *body = program->body,
-                      *repeat = program->owns_registers ? &frame->count_in_memory : &frame->count_in_register;
-    size_t size = frame->start.size + copies * body->size + repeat->size + frame->stop.size;
-    uint8_t *code = must(malloc(size)), *first = mempcpy(code, frame->start.bytes, frame->start.size),
-            *at = first;
+    const bench_keeping *keeping = program->owns_registers ? &frame->in_memory : &frame->in_registers;
+    const bench_piece *body = program->body, *restore = &keeping->restore, *repeat = &keeping->repeat;
+    size_t size = frame->start.size + restore->size + copies * body->size + repeat->size + frame->stop.size;
+    uint8_t *code = must(malloc(size)), *at = mempcpy(code, frame->start.bytes, frame->start.size);
+    uint8_t *first = at = mempcpy(at, restore->bytes, restore->size);
     for (uint32_t i = 0; i < copies; i++)
         at = mempcpy(at, body->bytes, body->size);
     at = mempcpy(at, repeat->bytes, repeat->size);
@@ -32,7 +32,7 @@ static bench_routine put_loop(rs_machine *machine, const bench_frame *frame, con
     memcpy(at - sizeof back, &back, sizeof back);
     memcpy(at, frame->stop.bytes, frame->stop.size);
 
-    uint64_t entry = address - frame->start.size, end = put(machine, entry, &(bench_piece){code, size});
+    uint64_t entry = address - (first - code), end = put(machine, entry, &(bench_piece){code, size});
     free(code);
     return (bench_routine){entry, end, copies};
 }

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <signal.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -44,15 +45,34 @@ static const char *explain_signal(const bench_arm *arm, int signal)
                            : "this kernel has no IA32 emulation, or has it turned off";
 }
 
-/* Makes one call in a process that can be spared. */
-static void rehearse(const bench_arm *arm, bench_failure *failure)
+static void time_arm(const bench_arm *arm, uint32_t calls, bench_attempt *attempt)
 {
-    uint64_t ticks = 0;
+    bench_sample *sample = &attempt->sample;
+    bool right = call(arm, calls / 8 + 1, sample->ticks);
+    for (; right && bench_wants_timing(sample); sample->count++) {
+        right = call(arm, calls, &sample->ticks[sample->count]);
+        uint64_t start = bench_ticks();
+        for (uint32_t left = calls; left > 0; left--)
+            __asm__ volatile("");
+        sample->baseline[sample->count] = bench_ticks() - start;
+    }
+    if (!right)
+        bench_give_up(&attempt->failure, "unproven", "it ran, but it is not true that %s", arm->proof->claim);
+}
+
+/* A new process can be spared if the arm kills it, and no one process's luck with memory layout decides a
+ * time. */
+static void attempt_in_child(const bench_arm *arm, uint32_t calls, bench_attempt *shared)
+{
+    bench_failure *failure = &shared->failure;
     int status = 0;
     pid_t child = fork();
     if (child == 0) {
         exit_on_faults();
-        call(arm, 1, &ticks);
+        if (arm->is_untimed)
+            call(arm, 1, shared->sample.ticks);
+        else
+            time_arm(arm, calls, shared);
         _exit(0);
     }
     if (child < 0 || waitpid(child, &status, 0) < 0) {
@@ -69,34 +89,15 @@ static void rehearse(const bench_arm *arm, bench_failure *failure)
     failure->is_decided = true;
 }
 
-static void time_arm(const bench_arm *arm, uint32_t calls, bench_attempt *attempt)
-{
-    bench_sample *sample = &attempt->sample;
-    bool right = call(arm, calls / 8 + 1, sample->ticks);
-    for (; right && bench_wants_timing(sample); sample->count++) {
-        right = call(arm, calls, &sample->ticks[sample->count]);
-        uint64_t start = bench_ticks();
-        for (uint32_t left = calls; left > 0; left--)
-            __asm__ volatile("");
-        sample->baseline[sample->count] = bench_ticks() - start;
-    }
-    if (!right)
-        bench_give_up(&attempt->failure, "unproven", "it ran, but it is not true that %s", arm->proof->claim);
-}
-
 static void serve(int socket)
 {
-    uint64_t rehearsed = 0;
+    bench_attempt *shared =
+        mmap(NULL, sizeof *shared, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     signal(SIGCHLD, SIG_DFL);
-    for (request asked; recv(socket, &asked, sizeof asked, 0) == sizeof asked;) {
-        bench_attempt attempt = {0};
-        if (!(rehearsed >> asked.arm & 1))
-            rehearse(&bench_host_arms[asked.arm], &attempt.failure);
-        if (!*attempt.failure.outcome) {
-            rehearsed |= UINT64_C(1) << asked.arm;
-            time_arm(&bench_host_arms[asked.arm], asked.calls, &attempt);
-        }
-        send(socket, &attempt, sizeof attempt, MSG_NOSIGNAL);
+    for (request asked; shared != MAP_FAILED && recv(socket, &asked, sizeof asked, 0) == sizeof asked;) {
+        *shared = (bench_attempt){0};
+        attempt_in_child(&bench_host_arms[asked.arm], asked.calls, shared);
+        send(socket, shared, sizeof *shared, MSG_NOSIGNAL);
     }
 }
 
