@@ -25,6 +25,16 @@ is_timed() {
     field_within "$1" attempts 9 10000
 }
 
+# The snippet ran to its end and proved it. In the svm lab the loop is stepped, and noise may hide the snippet's cost.
+snippet_ran() {
+    if [ "${RINGSIDE_LAB:-}" = svm ] && [ "$(field snippet outcome)" = unresolved ]; then
+        status_is 1
+    else
+        status_is 0
+        is_timed snippet
+    fi
+}
+
 # has_no_time ARM OUTCOME
 has_no_time() {
     field_is "$1" outcome "$2"

@@ -29,8 +29,8 @@ TEST(outliers_do_not_move_the_figures)
     bench_sample samples[BENCH_MIN_ATTEMPTS];
     bench_row row = row_named("call");
     for (size_t i = 0; i < BENCH_MIN_ATTEMPTS; i++)
-        samples[i] =
-            (bench_sample){1, {ticks[i]}, {i == 1 ? 50000 : 1000}, {[COUNT_EXITS] = i == 2 ? 40 : 0}};
+        samples[i] = (bench_sample){
+            .count = 1, {ticks[i]}, {i == 1 ? 50000 : 1000}, {[COUNT_EXITS] = i == 2 ? 40 : 0}};
     bench_summarise(&row, samples, &(rs_host){0});
     assert_float_equal(row.ticks_median, 100, 1e-6);
     assert_float_equal(row.ticks_min, 90, 1e-6);
@@ -78,11 +78,11 @@ TEST(only_the_named_thing_on_a_real_processor_is_hardware_time)
         {"host-syscall-getpid", .emulates_ring0 = true, .execution = RAN_NATIVELY, .is_hardware = true},
     };
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
-        bench_sample sample = {
-            1,
-            {900},
-            {100},
-            {cases[i].exits, cases[i].device, cases[i].stops, cases[i].corrections, cases[i].emulated}};
+        bench_sample sample = {.count = 1,
+                               .ticks = {900},
+                               .baseline = {100},
+                               .per_pass = {cases[i].exits, cases[i].device, cases[i].stops,
+                                            cases[i].corrections, cases[i].emulated}};
         rs_host host = {.emulates_ring0 = cases[i].emulates_ring0,
                         .emulated_processor = cases[i].emulated_processor};
         bench_row row = summary_of(cases[i].arm, sample, host);

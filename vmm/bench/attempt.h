@@ -9,10 +9,12 @@ typedef struct {
     uint32_t passes, copies;
 } bench_shape;
 
+#define BENCH_BASELINE_SHARE 4
+
 /* The copies in the baseline. A short body could hide in an empty loop's latency, so it has some. */
 static inline uint32_t bench_baseline_copies(bench_shape shape)
 {
-    return shape.copies / 4;
+    return shape.copies / BENCH_BASELINE_SHARE;
 }
 
 typedef enum {
@@ -39,10 +41,11 @@ typedef struct {
     unsigned count;
     uint64_t ticks[BENCH_TIMINGS], baseline[BENCH_TIMINGS];
     double per_pass[COUNT_KINDS];
+    double began; /* seconds */
 } bench_sample;
 
-/* Whether the attempt has room and time for one more. */
-bool bench_wants_timing(const bench_sample *sample);
+/* Whether the attempt has room and time for one more. It always has for the first. */
+bool bench_wants_timing(bench_sample *sample);
 
 typedef struct {
     bench_sample sample;

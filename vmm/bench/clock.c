@@ -1,9 +1,10 @@
 /* The clock that attempts are timed by, and how long one goes on. */
 #include "bench/attempt.h"
 
+#include <time.h>
 #include <x86intrin.h>
 
-#define ATTEMPT_TICKS 3000000
+#define ATTEMPT_SECONDS 2e-3
 
 uint64_t bench_ticks(void)
 {
@@ -13,10 +14,12 @@ uint64_t bench_ticks(void)
     return ticks;
 }
 
-bool bench_wants_timing(const bench_sample *sample)
+bool bench_wants_timing(bench_sample *sample)
 {
-    uint64_t spent = 0;
-    for (unsigned i = 0; i < sample->count; i++)
-        spent += sample->ticks[i] + sample->baseline[i];
-    return sample->count < BENCH_TIMINGS && spent < ATTEMPT_TICKS;
+    struct timespec moment = {0};
+    clock_gettime(CLOCK_MONOTONIC, &moment);
+    double now = (double)moment.tv_sec + (double)moment.tv_nsec / 1e9;
+    if (sample->count == 0)
+        sample->began = now;
+    return sample->count < BENCH_TIMINGS && now - sample->began < ATTEMPT_SECONDS;
 }

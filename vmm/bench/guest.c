@@ -153,19 +153,19 @@ static bool time_loop(trial *t, const bench_routine *loop, uint32_t passes, uint
  */
 static void take_attempt(trial *t, const bench_routines *code, uint32_t passes, bench_sample *sample)
 {
-    double single[COUNT_KINDS], all[COUNT_KINDS];
+    double single[COUNT_KINDS], all[COUNT_KINDS] = {0};
     if (!run_routine(t, &code->setup, 0) || !keeps_stack(t, &code->loop))
         return;
     memcpy(single, t->counts, sizeof single);
     if (!run_loop(t, &code->baseline, passes / 8 + 1) || !run_loop(t, &code->loop, passes / 8 + 1))
         return;
-    do {
+    while (bench_wants_timing(sample)) {
         if (!time_loop(t, &code->loop, passes, &sample->ticks[sample->count]))
             return;
         memcpy(all, t->counts, sizeof all);
         if (!time_loop(t, &code->baseline, passes, &sample->baseline[sample->count++]))
             return;
-    } while (bench_wants_timing(sample));
+    }
     if (!run_loop(t, &code->baseline, 1))
         return;
     bool is_watched = all[COUNT_STOPS] > t->counts[COUNT_STOPS] || all[COUNT_CORRECTIONS] > 0;

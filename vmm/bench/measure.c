@@ -105,6 +105,10 @@ static bool calibrate(bench_run *run, bench_row *row, rs_error *error)
 
     bench_shape rolled = row->shape;
     double wanted = LOOP_SHARE * single.baseline / fmax(single.ticks - single.baseline, single.baseline / 4);
+    /* With a copy in the baseline, what a body pays only once in a run, such as a page fault, is subtracted
+     * too. */
+    if (single.ticks < timing_length(row->arm, &single) * run->setting.ticks_per_ns)
+        wanted = fmax(wanted, BENCH_BASELINE_SHARE);
     double room = fmin(
         MAX_UNROLLED_BYTES / (double)program->body->size,
         fmax(timing_length(row->arm, &single) * run->setting.ticks_per_ns / single.ticks / 4, FEW_COPIES));

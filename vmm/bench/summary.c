@@ -87,10 +87,11 @@ void bench_summarise(bench_row *row, const bench_sample *samples, const rs_host 
     gather(samples, count, false, values);
     double iterations = (double)row->shape.passes * (row->shape.copies - bench_baseline_copies(row->shape));
     double median = quantile(values, timings, 0.5) - usual, minimum = quantile(values, timings, 0) - least;
-    row->ticks_median = median / iterations;
-    row->ticks_min = (stands_out(minimum, least) ? fmin(minimum, median) : median) / iterations;
+    bool has_median = stands_out(median, usual), has_minimum = stands_out(minimum, least);
+    row->ticks_median = (has_median ? median : minimum) / iterations;
+    row->ticks_min = has_minimum ? fmin(minimum / iterations, row->ticks_median) : row->ticks_median;
     row->ticks_spread = (quantile(values, timings, 0.75) - quantile(values, timings, 0.25)) / iterations;
-    if (!stands_out(median, usual))
+    if (!has_median && !has_minimum)
         bench_give_up(&row->failure, "unresolved", "its cost cannot be told from that of the loop around it");
     free(values);
 }
