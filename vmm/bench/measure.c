@@ -64,10 +64,18 @@ typedef struct {
     double ticks, baseline, stops;
 } pass_cost;
 
-/* In nanoseconds. Each is as short as its fixed costs allow, which for a guided snippet are a few exits. */
-static double timing_length(const bench_arm *arm, const pass_cost *pass)
+/*
+ * In ticks. Each is as short as its fixed costs allow: on hardware, a fault for each page that a run writes,
+ * and for a guided snippet a few exits.
+ */
+static double timing_length(const bench_run *run, const bench_arm *arm, const pass_cost *pass)
 {
-    return arm->host_loop ? 2e4 : arm->program.owns_registers && pass->stops > 0 ? 2e6 : 1e5;
+    double nanoseconds = run->host.emulates_ring0 ? 1e5 : 1e6;
+    if (arm->host_loop)
+        nanoseconds = 2e4;
+    else if (arm->program.owns_registers && pass->stops > 0)
+        nanoseconds = 2e6;
+    return nanoseconds * run->setting.ticks_per_ns;
 }
 
 /* Finds the passes that fill a timing, and what one of them costs at best. */
@@ -85,7 +93,7 @@ static bool find_passes(bench_run *run, bench_row *row, pass_cost *pass, rs_erro
             pass->baseline = fmin(pass->baseline, (double)made.baseline[i] / passes);
         }
         pass->stops = made.per_pass[COUNT_STOPS];
-        double target = timing_length(row->arm, pass) * run->setting.ticks_per_ns;
+        double target = timing_length(run, row->arm, pass);
         row->shape.passes = clamp(target / fmax(pass->ticks, 1), MIN_PASSES, fmin(64.0 * passes, MAX_PASSES));
         tries += row->shape.passes <= 2 * passes;
     }
@@ -107,11 +115,10 @@ static bool calibrate(bench_run *run, bench_row *row, rs_error *error)
     double wanted = LOOP_SHARE * single.baseline / fmax(single.ticks - single.baseline, single.baseline / 4);
     /* With a copy in the baseline, what a body pays only once in a run, such as a page fault, is subtracted
      * too. */
-    if (single.ticks < timing_length(row->arm, &single) * run->setting.ticks_per_ns)
+    if (single.ticks < timing_length(run, row->arm, &single))
         wanted = fmax(wanted, BENCH_BASELINE_SHARE);
-    double room = fmin(
-        MAX_UNROLLED_BYTES / (double)program->body->size,
-        fmax(timing_length(row->arm, &single) * run->setting.ticks_per_ns / single.ticks / 4, FEW_COPIES));
+    double room = fmin(MAX_UNROLLED_BYTES / (double)program->body->size,
+                       fmax(timing_length(run, row->arm, &single) / single.ticks / 4, FEW_COPIES));
     /* Where the VMM guides the guest, it stops in a long stretch of code. That must not be our doing. */
     for (row->shape.copies = clamp(wanted, 1, fmin(room, MAX_COPIES)); row->shape.copies > 1;
          row->shape.copies /= 2) {
