@@ -118,10 +118,10 @@ static void note_controls(const x86_decoded *d, x86_ordinary *o)
         !o->waits && (d->insn.meta.category == ZYDIS_CATEGORY_X87_ALU || set == ZYDIS_ISA_SET_FCMOV ||
                       set == ZYDIS_ISA_SET_FXSAVE || set == ZYDIS_ISA_SET_FXSAVE64);
     o->reads_xcr0 = mnemonic == ZYDIS_MNEMONIC_XGETBV;
-    o->has_open_size =
-        !o->reads_xcr0 && mnemonic != ZYDIS_MNEMONIC_XSETBV &&
-        (set == ZYDIS_ISA_SET_XSAVE || set == ZYDIS_ISA_SET_XSAVEC || set == ZYDIS_ISA_SET_XSAVEOPT);
-    o->needs_osxsave = o->needs_in_xcr0 || set == ZYDIS_ISA_SET_XSAVE || o->has_open_size;
+    bool is_xsave =
+        set == ZYDIS_ISA_SET_XSAVE || set == ZYDIS_ISA_SET_XSAVEC || set == ZYDIS_ISA_SET_XSAVEOPT;
+    o->has_open_size = is_xsave && !o->reads_xcr0 && mnemonic != ZYDIS_MNEMONIC_XSETBV;
+    o->needs_osxsave = is_xsave || o->needs_in_xcr0;
     o->needs_fpu = o->uses_x87 || o->uses_mmx || o->uses_sse || o->needs_in_xcr0 || o->has_open_size;
     o->reads_time = mnemonic == ZYDIS_MNEMONIC_RDTSC || mnemonic == ZYDIS_MNEMONIC_RDTSCP;
     o->names_line =

@@ -173,11 +173,12 @@ bool assist_is_needed(const persona *p, const x86_insn *insn)
     const rs_cpu *cpu = &p->model.cpu;
     if (p->raw || host_is_hardware(p) || !insn->is_optional || insn->op != X86_OP_OTHER)
         return false;
-    x86_ordinary o = x86_study_ordinary(insn, rs_code_bits(cpu));
+    unsigned bits = rs_code_bits(cpu);
+    if (!host_runs_natively(p, cpu))
+        return x86_is_misemulated(insn, bits) && is_offered(p, x86_study_ordinary(insn, bits).feature);
+    x86_ordinary o = x86_study_ordinary(insn, bits);
     if (!p->host.emulates_ring0) /* an emulated processor may run it with no exit, and KVM then undoes it */
         return o.kind == X86_ORDINARY_WRITE_XCR0;
-    if (!host_runs_natively(p, cpu))
-        return x86_is_misemulated(insn, rs_code_bits(cpu)) && is_offered(p, o.feature);
     /* CPL 3 runs under the host's CR0, CR4 and XCR0. */
     x86 m = p->model;
     return o.reads_xcr0 || o.has_open_size || !x86_check_ordinary(&m, &o, xcr0_for(p, &o));

@@ -56,10 +56,12 @@ void persona_reset(persona *p)
 void persona_begin(persona *p, const rs_run_options *options)
 {
     bool watched = options->trace || options->step_once || options->breakpoint_count > 0;
-    p->generation += watched || options->pace != RS_PACE_FAST || p->options.pace != RS_PACE_FAST;
+    bool was_fast = p->options.pace == RS_PACE_FAST;
     p->options = *options;
     if (p->options.pace == RS_PACE_FAST && watched)
         p->options.pace = RS_PACE_GUIDED;
+    if (!was_fast || p->options.pace != RS_PACE_FAST)
+        p->generation++; /* only fast runs can share strides */
     p->moved = p->settling = p->wants_checkpoint = p->post_mortem = false;
     p->stop = STOP_NONE;
     p->progress.corrections = 0;
